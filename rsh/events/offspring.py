@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rsh.compiled.jit import Part, inline
+from rsh.description import MutationDescription
 from rsh.events.envelopes import GeometricEnvelope, build_tilted_envelope, count_flips, propose_tilted
 from rsh.events.landscape import NOWHERE, Landscape
 from rsh.rng import Rng
@@ -237,3 +238,20 @@ class HeavyTailedLaw(OffspringLaw):
 def _middle(after: int, last: int) -> int:
     """The geometric middle of a block with at least two members."""
     return int(math.sqrt((after + 1) * last))
+
+
+def offspring_law(mutation: MutationDescription, n: int) -> OffspringLaw:
+    kind, parameter = mutation.kind, mutation.parameter
+    if kind == "heavy_tailed":
+        return HeavyTailedLaw(n, power_law(n, parameter))
+    if kind == "k_bit":
+        return KBitLaw(n, int(parameter))
+    if parameter == 1:
+        return KBitLaw(n, n)
+    return StandardBitLaw(n, parameter, kind == "resampling", kind == "shift")
+
+
+def power_law(n: int, beta: float) -> np.ndarray:
+    """The probabilities of α = 1, ..., ⌊n/2⌋ in heavy-tailed mutation."""
+    weights = np.arange(1.0, n // 2 + 1) ** -beta
+    return weights / weights.sum()

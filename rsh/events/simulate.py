@@ -14,7 +14,7 @@ from rsh.events.leading import (
     LeadingEvents,
     StandardBitImprovements,
 )
-from rsh.events.offspring import HeavyTailedLaw, KBitLaw, OffspringLaw, StandardBitLaw
+from rsh.events.offspring import KBitLaw, StandardBitLaw, offspring_law, power_law
 from rsh.events.ones import OnesEvents
 from rsh.identify import describe_algorithm, describe_as_built
 from rsh.run_settings import RunSettings
@@ -29,70 +29,53 @@ def simulate(
     Raises ValueError, with the reason, where that cannot be done exactly.
     """
     described = describe_algorithm(algorithm, settings)
-    if not (described and described.mutation) or (
-        described.scheme != "plus" or described.mu != 1 or described.loop == "ga"
-    ):
-        raise _refusal(
-            "covers only the (1+1) and (1+λ) algorithms without crossover, with the built-in mutations"
-        )
-    is_noisy = described.settings.noise != "none" or problem.is_noisy
-    _require(not is_noisy, "cannot skip evaluations under noise")
-    _require(not problem.instance_per_run, "needs the same instance in all runs")
-    others = sorted(set(observe) - {"fitness"})
-    _require(not others, f"can observe only fitness, not {', '.join(others)}")
-    simulated = _for_problem(described, problem)
+    if reason := objection(described, problem, observe):
+        raise ValueError(f"engine=events {reason}. Use engine=steps.")
+    assert described is not None
+    simulated = _build(described, problem)
     simulated.fitted_with = Fitting(described.settings, None)
     return simulated
 
 
-def _for_problem(described: AlgorithmDescription, problem: Any) -> Algorithm:
-    assert described.mutation is not None
+def objection(described: AlgorithmDescription | None, problem: Any, observe: Sequence[str]) -> str:
+    """Why `engine=events` is not exact for this cell. It is empty if the engine is."""
+    if not (described and described.mutation) or (
+        described.scheme != "plus" or described.mu != 1 or described.loop == "ga"
+    ):
+        return "covers only the (1+1) and (1+λ) algorithms without crossover, with the built-in mutations"
     function, lam, settings = describe_as_built(problem), described.lam, described.settings
+    if settings.noise != "none" or problem.is_noisy:
+        return "cannot skip evaluations under noise"
+    if problem.instance_per_run:
+        return "needs the same instance in all runs"
+    if others := sorted(set(observe) - {"fitness"}):
+        return f"can observe only fitness, not {', '.join(others)}"
     if function.family == "ones":
-        u = np.isnan(problem.table).argmax()
-        _require(not np.isnan(problem.table[u]), f"needs a value for every number of ones, and {u} has none")
-        _require(
-            settings.ties != "duplicates_first" or lam == 1 or not function.has_ties_among_ones,
-            "does not know which of several offspring are duplicates",
-        )
-        offspring = _offspring(described.mutation, problem.n)
-        return OnesEvents(problem, offspring, lam, settings.ties, keeps_first=described.loop == "ea")
-    _require(function.family == "leadingones", "covers only LeadingOnes and functions of the number of ones")
-    _require(lam == 1, "covers LeadingOnes only with one offspring per generation")
-    _require(settings.start == "uniform", "covers LeadingOnes only from a uniform start")
-    return LeadingEvents(problem, _improvements(described.mutation, problem.n))
+        if np.isnan(problem.table[u := np.isnan(problem.table).argmax()]):
+            return f"needs a value for every number of ones, and {u} has none"
+        if settings.ties == "duplicates_first" and lam > 1 and function.has_ties_among_ones:
+            return "does not know which of several offspring are duplicates"
+        return ""
+    if function.family != "leadingones":
+        return "covers only LeadingOnes and functions of the number of ones"
+    if lam > 1:
+        return "covers LeadingOnes only with one offspring per generation"
+    return "" if settings.start == "uniform" else "covers LeadingOnes only from a uniform start"
 
 
-def _refusal(reason: str) -> ValueError:
-    return ValueError(f"engine=events {reason}. Use engine=steps.")
-
-
-def _require(condition: bool, reason: str) -> None:
-    if not condition:
-        raise _refusal(reason)
-
-
-def _offspring(mutation: MutationDescription, n: int) -> OffspringLaw:
-    kind, parameter = mutation.kind, mutation.parameter
-    if kind == "heavy_tailed":
-        return HeavyTailedLaw(n, _power_law(n, parameter))
-    if kind == "k_bit":
-        return KBitLaw(n, int(parameter))
-    if parameter == 1:
-        return KBitLaw(n, n)
-    return StandardBitLaw(n, parameter, kind == "resampling", kind == "shift")
+def _build(described: AlgorithmDescription, problem: Any) -> Algorithm:
+    assert described.mutation is not None
+    if describe_as_built(problem).family == "leadingones":
+        return LeadingEvents(problem, _improvements(described.mutation, problem.n))
+    offspring, ties = offspring_law(described.mutation, problem.n), described.settings.ties
+    return OnesEvents(problem, offspring, described.lam, ties, keeps_first=described.loop == "ea")
 
 
 def _improvements(mutation: MutationDescription, n: int) -> Improvements:
     if mutation.kind == "heavy_tailed":
-        return HeavyTailedImprovements(n, _power_law(n, mutation.parameter))
-    law = _offspring(mutation, n)
+        return HeavyTailedImprovements(n, power_law(n, mutation.parameter))
+    law = offspring_law(mutation, n)
     if isinstance(law, StandardBitLaw):
         return StandardBitImprovements(n, law.rate, law.scale, law.shifted)
     assert isinstance(law, KBitLaw)
     return KBitImprovements(n, law.k)
-
-
-def _power_law(n: int, beta: float) -> np.ndarray:
-    weights = np.arange(1.0, n // 2 + 1) ** -beta
-    return weights / weights.sum()

@@ -1,0 +1,53 @@
+"""The rule of `engine=auto`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsh.algorithms.base import Algorithm
+from rsh.description import AlgorithmDescription
+from rsh.events.costs import Costs
+from rsh.events.simulate import objection
+from rsh.identify import describe_algorithm
+from rsh.run_settings import RunSettings
+
+_MARGIN = 1.25
+_SOON = 60.0
+
+
+class Assessment(NamedTuple):
+    """How `engine=events` would do on a cell."""
+
+    objection: str
+    """Why it is not exact there. It is empty if the engine is."""
+    is_faster: bool = False
+    ends_soon: bool = False
+    """Whether runs need no budget: each is sure to reach its target, at a finite time and at little cost."""
+    seconds: float = math.nan
+    """The rough CPU time of a run without a budget. It is NaN unless runs are known to end."""
+
+
+def assess(
+    algorithm: Algorithm, problem: Any, settings: RunSettings | None = None, observe: Sequence[str] = ()
+) -> Assessment:
+    """The arguments are those of `rsh.events.simulate.simulate`. Nothing is run or compiled."""
+    described = describe_algorithm(algorithm, settings)
+    if reason := objection(described, problem, observe):
+        return Assessment(reason)
+    assert described is not None
+    costs = _costs(described, problem)
+    seconds = costs.events * 1e-9 if costs.ends else math.nan
+    return Assessment("", _MARGIN * costs.events < costs.steps, seconds < _SOON, seconds)
+
+
+def _costs(described: AlgorithmDescription, problem: Any) -> Costs:
+    assert described.mutation is not None
+    n, has_plateaus = problem.n, not np.diff(getattr(problem, "table", [])).all()
+    ends = (
+        not has_plateaus
+        and described.mutation.has_rate
+        and (n <= 100 or problem.n * described.mutation.parameter <= 2)
+    )
+    return Costs(math.inf if has_plateaus else 50.0 * n, 100.0 * n, ends)
