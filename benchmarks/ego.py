@@ -3,19 +3,17 @@
 import functools
 import math
 import os
-import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest.mock import patch
 
 import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import rsh
-from benchmarks.harness import Figure, python
+from benchmarks.harness import Figure, empty_cache, python
 from rsh.problems import box
 from rsh.surrogate.models.transforms import TRANSFORMS
 from rsh.surrogate.numerics import exp, log
@@ -108,7 +106,7 @@ def _exp_and_log() -> Figure:
 
 def measure() -> Iterator[Figure]:
     first = "import rsh; rsh.minimize(lambda x: x @ x, [(-1, 2)] * 2, 10)"
-    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+    with empty_cache():
         yield Figure("First rsh.minimize, with compiling", python("-c", first).cpu, "s", "≤ 20")
         yield Figure("The same in a new process", python("-c", first).cpu, "s", "")
     rsh.minimize(lambda x: x @ x, [(-1, 2)] * 2, 10)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from benchmarks._evaluations import BARE, swept
+from benchmarks._evaluations import BARE, compile_first, per_evaluation, swept
 from benchmarks.harness import Figure, c_baseline
 
 BITS = "problem=[onemax,jump,leadingones,binval,linear,royal_road,ising_ring] k=4"
@@ -21,6 +21,11 @@ GROUPS = [
     ("algorithm=one_plus_one_swap problem=sorting", 1e5, ""),
     ("algorithm=one_plus_one_es problem=[sphere,rastrigin]", 300, ""),
 ]
+FROM_PAPERS = [
+    ("algorithm=cga mu=200 problem=jump n=1000 k=4 budget=1e7 runs=10", "≤ 20"),
+    ("algorithm=ollga_self_adjusting problem=jump n=1000 k=4 budget=1e7 runs=5", "≤ 60"),
+    ("algorithm=ga_uniform mu=50 lam=1 problem=onemax n=50000 runs=30", "≤ 12"),
+]
 
 
 def slowest(ds: xr.Dataset) -> tuple[float, str]:
@@ -31,6 +36,10 @@ def slowest(ds: xr.Dataset) -> tuple[float, str]:
 
 
 def measure() -> Iterator[Figure]:
+    for settings, target in FROM_PAPERS:
+        compile_first(*settings.split())
+        cost = per_evaluation(*settings.split(), *BARE)
+        yield Figure(f"{settings}, whole command", cost / c_baseline(), "× the C baseline's time", target)
     for settings, budget, target in GROUPS:
         for n, runs in ((100, 10), (1000, 3), (100_000, 1)):
             _, ds = swept(*settings.split(), f"n={n}", f"budget={budget}", f"runs={runs}", *BARE)

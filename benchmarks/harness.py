@@ -1,13 +1,17 @@
 """What every benchmark shares: the figure it reports, the C baseline and the command line."""
 
+import contextlib
 import functools
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 ROOT = Path(__file__).parent.parent
 
@@ -33,6 +37,13 @@ def c_baseline(n: int = 1000) -> float:
         subprocess.run(["cc", "-O3", "-march=native", source, "-lm", "-o", program], check=True)
         output = subprocess.check_output([program, str(n), str(max(1, 10**7 // n))], text=True)
     return float(output.split()[1]) * 1e-9
+
+
+@contextlib.contextmanager
+def empty_cache() -> Iterator[None]:
+    """The processes that start meanwhile share a cache of machine code that is empty at first."""
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        yield
 
 
 def python(*arguments: str, cwd: Path = ROOT) -> Cost:

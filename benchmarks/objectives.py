@@ -34,6 +34,15 @@ PROBLEM = "_target_: rsh.problems.objective.of_bits\nobjective: objectives_to_ti
 BUDGETS = {"compilable": 1e8, "not_compilable": 2e6, "only_a_sum": 4e6}
 
 
+def write_problems(folder: Path) -> Path:
+    """Makes a problem of each objective, for commands in that folder, and returns the module."""
+    (folder / "conf/problem").mkdir(parents=True)
+    for objective in BUDGETS:
+        (folder / f"conf/problem/{objective}.yaml").write_text(PROBLEM.format(objective))
+    (module := folder / "objectives_to_time.py").write_text(MODULE)
+    return module
+
+
 def deap_loop(function: Callable[[list[int]], float], clone: Callable, evaluations: int = 20_000) -> float:
     """Seconds per evaluation of the (1+1) EA from DEAP's parts."""
     start = time.process_time()
@@ -61,11 +70,8 @@ def measure() -> Iterator[Figure]:
     creator.create("Fitness", base.Fitness, weights=(1.0,))
     creator.create("Individual", list, fitness=creator.Fitness)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "conf/problem").mkdir(parents=True)
-        (module := folder / "objectives_to_time.py").write_text(MODULE)
+        module = write_problems(folder := Path(name))
         for objective, budget in BUDGETS.items():
-            (folder / f"conf/problem/{objective}.yaml").write_text(PROBLEM.format(objective))
             settings = "algorithm=one_plus_one", f"problem={objective}", f"n={N}", "runs=2", *BARE
             per_evaluation(*settings, "budget=1", cwd=folder)  # compiles the loop
             ours = per_evaluation(*settings, f"budget={budget}", cwd=folder)

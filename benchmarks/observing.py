@@ -26,9 +26,10 @@ open(note, "w").write(open("/proc/self/status").read().partition("VmHWM:")[2].sp
 
 def slowdown(*settings: str, runs: int) -> float:
     """The CPU time of a command beyond its start-up, with `OBSERVE` over that without: the best of three."""
-    start_up = min(swept(*settings, "runs=1", "budget=1", *BARE)[0] for _ in range(2))
+    start_up = min(swept(*settings, "runs=1", "budget=1", *BARE)[0].cpu for _ in range(2))
     times = [
-        [swept(*settings, f"runs={runs}", *extra, *BARE)[0] for extra in ((), (OBSERVE,))] for _ in range(3)
+        [swept(*settings, f"runs={runs}", *extra, *BARE)[0].cpu for extra in ((), (OBSERVE,))]
+        for _ in range(3)
     ]
     plain, observed = map(min, zip(*times, strict=True))
     return (observed - start_up) / (plain - start_up)

@@ -1,4 +1,4 @@
-"""The (1+1) EA through the command line with default settings, against the C baseline and an `ioh` loop."""
+"""The (1+1) EA step by step, as whole commands, against the C baseline and an `ioh` loop."""
 
 import time
 from collections.abc import Iterator
@@ -35,8 +35,10 @@ def measure() -> Iterator[Figure]:
     compile_first("algorithm=one_plus_one", "problem=[onemax,leadingones]", "n=10")
     yield Figure("The C baseline on OneMax, n=1,000", c_baseline() * 1e9, "ns per evaluation", "")
     for problem, n, runs in CASES:
-        cost = per_evaluation("algorithm=one_plus_one", f"problem={problem}", f"n={n}", f"runs={runs}")
+        cost = per_evaluation(
+            "algorithm=one_plus_one", "engine=steps", f"problem={problem}", f"n={n}", f"runs={runs}"
+        )
         what = f"(1+1) EA on {problem}, n={n:,}, whole command"
-        yield Figure(what, cost / c_baseline(n), "× the C baseline's time", "≤ 1.5")
+        yield Figure(what, cost / c_baseline(n), "× the C baseline's time", "≤ 1.3")
         if (problem, n) == ("onemax", 1000):
             yield Figure(what, ioh_loop(n) / cost, "× as fast as a tuned ioh loop", "about 300")

@@ -63,7 +63,7 @@ def small_instances() -> Iterator[Figure]:
     costs = []
     for instance in ("per_run", "1"):
         compile_first(*cell, f"instance={instance}")
-        costs.append(swept(*cell, f"instance={instance}", "runs=500000", *BARE)[0])
+        costs.append(swept(*cell, f"instance={instance}", "runs=500000", *BARE)[0].cpu)
     yield Figure(
         "500,000 runs on random_linear, n=20, per_run", costs[0] / costs[1], "× one instance's time", ""
     )

@@ -99,7 +99,7 @@ def measure() -> Iterator[Figure]:
     beyond = cells.cost.cpu - cells.in_runs - start_up
     yield Figure("10,000 cells: CPU time per cell beyond its runs", beyond / 10, "ms", "≤ 2")
 
-    noted = deliveries(*EA, "n=[50,100,200,500,1000,2000,100000]", f"runs={1500 * CPU_COUNT}")
+    noted = deliveries(*EA, "n=[50,100,200,500,1000,2000,100000]", f"runs={1500 * CPU_COUNT}", "engine=steps")
     span = noted[-1].wall - min(each.wall - each.seconds for each in noted)
     busy = sum(each.seconds for each in noted) / span / CPU_COUNT
     yield Figure(f"Cores busy with runs for {span:.0f} s, most of it one cell", 100 * busy, "%", "≥ 90")
