@@ -16,6 +16,12 @@ _GROWTH = 8
 """Growing costs the repetition of a run, so it is done in large steps."""
 
 
+class PopulationWithoutStrings(parts.Part):
+    """It knows only its members' vectors, and never has more than `capacity` members."""
+
+    capacity: int
+
+
 class PopulationRoom:
     """No result depends on the capacity, so it does not matter which run has made it grow."""
 
@@ -27,14 +33,16 @@ class PopulationRoom:
         self, algorithm: Algorithm, problem: MultiObjectiveProblem, runs: int, best_known: np.ndarray | None
     ) -> tuple[HeldVectors, LastPopulations]:
         """Make room in the algorithm's populations, and return the parts that a run needs for them."""
-        populations = [part for part in parts.walk([algorithm]) if isinstance(part, VectorPopulation)]
+        held = parts.walk([algorithm])
+        populations = [part for part in held if isinstance(part, VectorPopulation)]
+        without_strings = [part for part in held if isinstance(part, PopulationWithoutStrings)]
         for population in populations:
             population.reserve(problem, self.capacity)
-        sizes = [each.capacity for each in populations] or [first_guess(problem)]
+        sizes = [each.capacity for each in (*populations, *without_strings)] or [first_guess(problem)]
         self.capacity = max(self.capacity, *sizes)
         return (
             HeldVectors(problem, self.capacity + 1, self.observes_hypervolume, best_known),
-            LastPopulations(problem, self.capacity, runs, self.stores_populations),
+            LastPopulations(problem, self.capacity, runs, self.stores_populations, not without_strings),
         )
 
     def grow(self, problem: Any) -> str:

@@ -17,11 +17,13 @@ _BYTES = 2**23
 class LastPopulations(Part):
     """Points and true fitness vectors of up to `capacity` members, for each of some consecutive runs.
 
-    If they are not `stored`, all runs use the same room.
+    If they are not `stored`, all runs use the same room. Without `has_points` there are only vectors.
     """
 
-    def __init__(self, problem: MultiObjectiveProblem, capacity: int, runs: int, stored: bool) -> None:
-        point, self.stored = problem.space.new(), stored
+    def __init__(
+        self, problem: MultiObjectiveProblem, capacity: int, runs: int, stored: bool, has_points: bool
+    ) -> None:
+        point, self.stored = problem.space.new()[: None if has_points else 0], stored
         fitting = _BYTES // (capacity * (point.nbytes + 8 * problem.objectives))
         self.runs = min(runs, max(fitting, 1)) if stored else runs
         """How many of the `runs` there is room for."""
@@ -38,11 +40,15 @@ class LastPopulations(Part):
         self.sizes[self.run[0]] = 0
 
     def append(self, x: np.ndarray, vector: np.ndarray) -> None:
+        self.append_vector(vector)
+        run = self.run[0]
+        copy(x, self.points[run, self.sizes[run] - 1])
+
+    def append_vector(self, vector: np.ndarray) -> None:
         run = self.run[0]
         member = self.sizes[run]
         if member == self.points.shape[1]:
             raise OutOfRoom
-        copy(x, self.points[run, member])
         copy(vector, self.vectors[run, member])
         self.sizes[run] = member + 1
 
