@@ -1,12 +1,13 @@
 """`populations/CELL.zarr`: the last population of each run with several objectives, derived from the record.
 
 Each cell has a dataset of its own, since cells differ widely in their numbers of members and variables.
+`engine=events` simulates no strings, so its cells have only vectors.
 """
 
 import contextlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import zarr
@@ -21,10 +22,24 @@ from rsh.recording.rows import Rows
 
 FOLDER = "populations"
 _NO_BIT = -1
+_NO_POINTS = "The runs used engine=events, which simulates no strings. engine=steps stores them as `points`."
+
+
+class _Variable(NamedTuple):
+    """For each member it has `length` entries along `dimension`. Beyond a run's last one it has `padding`."""
+
+    name: str
+    dimension: str
+    length: int
+    dtype: Any
+    padding: float
 
 
 def last_population(record: Record, cell: Cell, objectives: int, run: int) -> tuple[np.ndarray, np.ndarray]:
-    """The objective vectors and the points of a finished run, with one row for each member."""
+    """The objective vectors and the points of a finished run, with one row for each member.
+
+    There are no points if the run has stored none.
+    """
     return members_of(record.rows(cell.id, [run], "vectors", "bits", "numbers"), cell.n, objectives)
 
 
@@ -46,17 +61,24 @@ def write(folder: Path, cube: Cube, anew: bool) -> None:
         (folder / FOLDER).unlink()
     (folder / FOLDER).mkdir(exist_ok=True)
     record, cells = Record(folder), cube.manifest.cells
-    vector_entries, number_entries = record.column("vectors_length"), record.column("numbers_length")
+    vector_entries, bit_entries, number_entries = (
+        record.column(f"{dimension}_length") for dimension in ("vectors", "bits", "numbers")
+    )
     for id, runs in zip(ledger.cells.tolist(), ledger.unbroken_runs().tolist(), strict=True):
         if (objectives := ledger.requests[id].objectives) == 1:
             continue
         positions, name = record.positions(id, np.arange(runs)), f"{FOLDER}/{id}.zarr"
         members = int(vector_entries[positions].max(initial=0)) // objectives
         attributes = {"description": str(cells[id]), "runs": runs, "last_row": int(positions.max(initial=0))}
+        variables = [_Variable("vectors", "objective", objectives, np.float64, np.nan)]
+        if number_entries[positions].any():
+            variables.append(_Variable("points", "variable", cells[id].n, np.float64, np.nan))
+        elif bit_entries[positions].any():
+            variables.append(_Variable("points", "variable", cells[id].n, np.int8, _NO_BIT))
+        else:
+            attributes["note"] = _NO_POINTS
         if members and (anew or _stored_attributes(folder, name) != attributes):
-            shapes = (runs, members, objectives), (runs, members, cells[id].n)
-            has_bits = not number_entries[positions].any()
-            _write_cell(folder / name, record, positions, shapes, has_bits, attributes)
+            _write_cell(folder / name, record, positions, members, variables, attributes)
 
 
 def _stored_attributes(folder: Path, name: str) -> Any:
@@ -69,30 +91,33 @@ def _write_cell(
     path: Path,
     record: Record,
     positions: np.ndarray,
-    shapes: tuple[tuple[int, int, int], tuple[int, int, int]],
-    has_bits: bool,
+    members: int,
+    variables: list[_Variable],
     attributes: dict[str, Any],
 ) -> None:
-    """`shapes` are those of the vectors and the points. One chunk's runs are in memory at a time."""
-    (runs, members, objectives), (_, _, n) = shapes
-    step = min(chunk_shape(shape)[0] for shape in shapes)
+    """`variables` are the vectors and, if there are any, the points. Memory holds one chunk's runs."""
+    runs, objectives, n = len(positions), variables[0].length, variables[-1].length
+    step = min(chunk_shape((runs, members, each.length))[0] for each in variables)
     ignore_specification_warnings()
     with replacing(path) as draft:
         draft.unlink(missing_ok=True)  # A file or link in the dataset's place was moved here last time.
         group = zarr.create_group(draft, attributes=attributes)
 
-        def new_array(name: str, dtype: Any, shape: tuple[int, ...], last_dimension: str) -> zarr.Array:
-            chunks, dims = (step, *chunk_shape(shape)[1:]), ("run", "member", last_dimension)
-            return create_array(group, name, dtype, shape=shape, chunks=chunks, dimension_names=dims)
+        def new_array(variable: _Variable) -> zarr.Array:
+            shape, dims = (runs, members, variable.length), ("run", "member", variable.dimension)
+            chunks = (step, *chunk_shape(shape)[1:])
+            return create_array(
+                group, variable.name, variable.dtype, shape=shape, chunks=chunks, dimension_names=dims
+            )
 
-        vectors = new_array("vectors", np.float64, shapes[0], "objective")
-        points = new_array("points", np.int8 if has_bits else np.float64, shapes[1], "variable")
+        arrays = [new_array(each) for each in variables]
         for part in slices(runs, step):
             rows = record.take(positions[part], "vectors", "bits", "numbers")
             is_member = np.arange(members) < rows["vectors_length"][:, None] // objectives
-            for array, values in zip((vectors, points), members_of(rows, n, objectives), strict=True):
-                padding = _NO_BIT if array.dtype == np.int8 else np.nan
-                block = np.full((*is_member.shape, array.shape[-1]), padding, array.dtype)
+            for variable, array, values in zip(
+                variables, arrays, members_of(rows, n, objectives), strict=False
+            ):
+                block = np.full((*is_member.shape, variable.length), variable.padding, variable.dtype)
                 block[is_member] = values
                 array[part] = block
         zarr.consolidate_metadata(draft)

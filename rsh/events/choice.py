@@ -8,6 +8,7 @@ import numpy as np
 
 from rsh.algorithms.base import Algorithm
 from rsh.description import AlgorithmDescription
+from rsh.events import semo_cells
 from rsh.events.costs import Costs
 from rsh.events.simulate import objection
 from rsh.identify import describe_algorithm
@@ -44,6 +45,8 @@ def assess(
 
 def _costs(described: AlgorithmDescription, problem: Any) -> Costs:
     assert described.mutation is not None
+    if described.scheme == "semo":
+        return semo_cells.costs(described, problem)
     n, has_plateaus = problem.n, not np.diff(getattr(problem, "table", [])).all()
     ends = (
         not has_plateaus

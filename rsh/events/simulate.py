@@ -7,6 +7,7 @@ import numpy as np
 
 from rsh.algorithms.base import Algorithm, Fitting
 from rsh.description import AlgorithmDescription, MutationDescription
+from rsh.events import semo_cells
 from rsh.events.leading import (
     HeavyTailedImprovements,
     Improvements,
@@ -40,14 +41,19 @@ def simulate(
 def objection(described: AlgorithmDescription | None, problem: Any, observe: Sequence[str]) -> str:
     """Why `engine=events` is not exact for this cell. It is empty if the engine is."""
     if not (described and described.mutation) or (
-        described.scheme != "plus" or described.mu != 1 or described.loop == "ga"
+        described.scheme not in ("plus", "semo") or described.mu != 1 or described.loop == "ga"
     ):
-        return "covers only the (1+1) and (1+λ) algorithms without crossover, with the built-in mutations"
+        return (
+            "covers only the (1+1) and (1+λ) algorithms without crossover, SEMO and GSEMO, "
+            "with the built-in mutations"
+        )
     function, lam, settings = describe_as_built(problem), described.lam, described.settings
     if settings.noise != "none" or problem.is_noisy:
         return "cannot skip evaluations under noise"
     if problem.instance_per_run:
         return "needs the same instance in all runs"
+    if described.scheme == "semo":
+        return semo_cells.objection(problem)
     if others := sorted(set(observe) - {"fitness"}):
         return f"can observe only fitness, not {', '.join(others)}"
     if function.family == "ones":
@@ -65,6 +71,8 @@ def objection(described: AlgorithmDescription | None, problem: Any, observe: Seq
 
 def _build(described: AlgorithmDescription, problem: Any) -> Algorithm:
     assert described.mutation is not None
+    if described.scheme == "semo":
+        return semo_cells.build(described, problem)
     if describe_as_built(problem).family == "leadingones":
         return LeadingEvents(problem, _improvements(described.mutation, problem.n))
     offspring, ties = offspring_law(described.mutation, problem.n), described.settings.ties

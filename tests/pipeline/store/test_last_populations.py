@@ -42,7 +42,7 @@ def test_the_dataset_says_what_best_counts():
 @pytest.mark.parametrize("chunk", [7, 300, 2**19])
 def test_each_run_has_its_members_with_their_points_and_vectors(chunk, monkeypatch):
     monkeypatch.setattr(cube, "_CHUNK", chunk)
-    ds = quick(*GSEMO, "budget=60", "runs=7", "out=x")
+    ds = quick(*GSEMO, "budget=60", "runs=7", "engine=steps", "out=x")
     last = populations("x", ds)
     members = last.vectors.isel(objective=0).count("member")
     assert len(set(members.values)) > 1
@@ -52,6 +52,17 @@ def test_each_run_has_its_members_with_their_points_and_vectors(chunk, monkeypat
     vectors, points = last_population(Record("x"), Cell.from_json(ds.spec.item()), 2, 5)
     np.testing.assert_array_equal(vectors, last.vectors.isel(run=5).dropna("member"))
     np.testing.assert_array_equal(points, bits.isel(run=5).dropna("member"))
+
+
+def test_events_stores_vectors_and_says_where_to_get_strings():
+    ds = quick(*GSEMO, "budget=60", "runs=7", "engine=events", "out=x")
+    last = populations("x", ds)
+    assert list(last) == ["vectors"] and "engine=steps" in last.attrs["note"]
+    np.testing.assert_array_equal(last.vectors.isel(objective=0).count("member"), ds.best.values.ravel())
+    vectors, points = last_population(Record("x"), Cell.from_json(ds.spec.item()), 2, 5)
+    np.testing.assert_array_equal(vectors, last.vectors.isel(run=5).dropna("member"))
+    assert points.shape == (0, 10) and (vectors.sum(axis=1) == 10).all()
+    assert replay(Path("x"), ds.cell.item(), 5)
 
 
 def test_a_folder_that_grows_has_the_populations_of_one_made_at_once(capsys):

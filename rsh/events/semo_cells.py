@@ -1,0 +1,80 @@
+"""Which cells of SEMO `engine=events` covers, and what their runs cost with each engine."""
+
+import math
+from typing import Any
+
+from rsh.description import AlgorithmDescription, MutationDescription
+from rsh.events.costs import Costs
+from rsh.events.offspring import offspring_law
+from rsh.events.semo import SEMOEvents
+from rsh.identify import describe_as_built
+
+_NANOSECONDS_PER_MOVE = {"k_bit": 250.0, "heavy_tailed": 12_000.0}
+_NANOSECONDS_PER_MOVE_AT_A_RATE = 1200.0
+_LOG_LONGEST = 650.0
+"""A mean time below e^650, about 10^282, leaves room for the longest of any number of runs."""
+
+
+def objection(problem: Any) -> str:
+    function = describe_as_built(problem)
+    if function.family in ("oneminmax", "ojzj") and function.objectives == 2:
+        return ""
+    return "covers SEMO and GSEMO only on OneMinMax and OneJumpZeroJump with two objectives"
+
+
+def build(described: AlgorithmDescription, problem: Any) -> SEMOEvents:
+    assert described.mutation is not None
+    return SEMOEvents(problem, _gap(problem), offspring_law(described.mutation, problem.n))
+
+
+def costs(described: AlgorithmDescription, problem: Any) -> Costs:
+    mutation, n, gap, target = described.mutation, problem.n, _gap(problem), described.settings.target
+    assert mutation is not None
+    wanted = math.ceil(problem.optimum if target is None else target)
+    jump = gap if wanted > n - 2 * gap + 1 else 1  # The flips that the last vector takes.
+    events = 5.0 * n + wanted * _NANOSECONDS_PER_MOVE.get(mutation.kind, _NANOSECONDS_PER_MOVE_AT_A_RATE)
+    is_local = mutation.kind == "k_bit" and mutation.parameter == jump == 1
+    if not is_local and (mutation.kind == "k_bit" or (mutation.has_rate and mutation.parameter == 1)):
+        return Costs(events, math.inf, ends=False)  # A fixed number of flips may leave a run stuck.
+    ends = is_local or _log_longest_wait(mutation, n, gap) + 2 * math.log(n + 1) < _LOG_LONGEST
+    rate = mutation.parameter if mutation.has_rate else 1 / n
+    flips = math.sqrt(n) if mutation.kind == "heavy_tailed" else n * rate
+    evaluations = _semo_evaluations(n, wanted)
+    if not is_local:
+        evaluations *= _slowdown(n, rate, wanted, jump)
+        evaluations /= 1.0 if mutation.kind in ("resampling", "shift") else -math.expm1(-n * rate)
+    return Costs(events, evaluations * (22.0 + 3.0 * flips), ends)
+
+
+def _gap(problem: Any) -> int:
+    """OneMinMax is OneJumpZeroJump with k = 1, up to a constant."""
+    return max(describe_as_built(problem).k, 1)
+
+
+def _semo_evaluations(n: int, wanted: int) -> float:
+    """About the sum of s n / (n + 1 − s) over s < `wanted`, which is what SEMO takes on OneMinMax."""
+    return 1.0 + n * ((n + 1) * math.log((n + 0.5) / (n + 1.5 - wanted)) - (wanted - 1))
+
+
+def _slowdown(n: int, rate: float, wanted: int, jump: int) -> float:
+    """Roughly how much longer it takes if bits flip at this rate.
+
+    The outermost numbers must be reached against the pull towards n/2, but from several members.
+    """
+    odds = min(rate, 1 - rate) / max(rate, 1 - rate) or 1.0
+    exponent = odds * (wanted - 1) ** 2 / (2 * n) - (jump - 1) * math.log(odds)
+    return math.exp(min(exponent, _LOG_LONGEST)) / (1 + odds * wanted)
+
+
+def _log_longest_wait(mutation: MutationDescription, n: int, gap: int) -> float:
+    """A bound on the log of the mean number of mutants that it takes to flip just 1, or `gap`, given bits.
+
+    Until the front is covered, one of these is a move for some member.
+    """
+
+    def at_rate(rate: float) -> float:
+        return max(-flips * math.log(rate) - (n - flips) * math.log1p(-rate) for flips in (1, gap))
+
+    if mutation.has_rate:
+        return at_rate(mutation.parameter)
+    return min(at_rate(alpha / n) + mutation.parameter * math.log(alpha) + math.log(n) for alpha in (1, gap))
