@@ -1,6 +1,7 @@
 """Single machine instructions that numba lacks, each with its meaning in plain Python."""
 
 import ctypes
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -18,20 +19,16 @@ def _instruction(result: types.Type, generate: Callable[..., Any]) -> Callable[[
     """In compiled code, replace calls with `generate(builder, *arguments)`; arrays arrive as pointers."""
 
     def replace(function: Any) -> Any:
-        @extending.intrinsic
-        def instruction(typing_context: Any, kinds: types.BaseTuple) -> Any:
-            def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-                values = cgutils.unpack_tuple(builder, arguments[0], len(kinds))
-                return generate(
-                    builder, *(_operand(context, builder, *each) for each in zip(kinds, values, strict=True))
-                )
+        @functools.wraps(function)
+        def result_type(*kinds: types.Type) -> types.Type:
+            return result
 
-            return result(kinds), lower
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            typed = zip(signature.args, arguments, strict=True)
+            return generate(builder, *(_operand(context, builder, *each) for each in typed))
 
-        @extending.overload(function, strict=False, jit_options={"forceinline": True})
-        def implementation(*kinds: types.Type) -> Any:
-            return lambda *arguments: instruction(arguments)
-
+        extending.type_callable(function)(lambda context: result_type)
+        extending.lower_builtin(function, types.VarArg(types.Any))(lower)
         return function
 
     return replace

@@ -10,13 +10,14 @@ from typing import Any
 
 import numba
 from numba import extending, types
-from numba.core import compiler, ir
+from numba.core import ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions
 from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 
 from rsh.compiled import calls, guards, rules
+from rsh.compiled.passes import Pipeline
 from rsh.compiled.rules import Guard, Guards, Unsupported, Value, require
 from rsh.compiled.variables import Variables, narrow_results
 from rsh.libraries import is_builtin
@@ -291,16 +292,13 @@ def _call(call: ir.Expr, result: Value, variables: Variables) -> Guards:
         yield from calls.function(callee, result, arguments, keywords)
 
 
-class Compiler(compiler.CompilerBase):
+class Compiler(Pipeline):
     has_lists = False
 
-    def define_pipelines(self) -> list[Any]:
+    def extend(self, passes: Any) -> None:
         self.state.has_lists = self.has_lists
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(GuardUnboundVariables, InlineClosureLikes)
         passes.add_pass_after(GuardOperations, NopythonTypeInference)
-        passes.finalize()
-        return [passes]
 
 
 class CompilerWithLists(Compiler):

@@ -59,6 +59,10 @@ def _compiled(method: Any, numbers: tuple[tuple[str, Any], ...], constants: Hash
 
     # Machine code is filed under these names, in the process and on disk.
     apply.__module__, apply.__qualname__ = method.__module__, f"{method.__qualname__}_elementwise"
-    dispatcher = cached(apply, **_OPTIONS) if owner is None else numba.njit(apply, error_model="numpy")
+    dispatcher = (
+        cached(apply, no_cfunc_wrapper=False, **_OPTIONS)
+        if owner is None
+        else numba.njit(apply, error_model="numpy")
+    )
     dispatcher.compile(_SIGNATURE)
     return types.CompileResultWAP(dispatcher.overloads[_SIGNATURE]).address, dispatcher

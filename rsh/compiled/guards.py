@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numba import extending, types
 
-guard = extending.register_jitable(forceinline=True, boundscheck=False)
+from rsh.compiled import passes
+
+guard = extending.register_jitable(forceinline=True, boundscheck=False, **passes.OPTIONS)
 
 _OVERFLOW = "an integer does not fit into its machine type"
 

@@ -16,18 +16,16 @@ def rarely(condition: Any) -> bool:
     return bool(condition)
 
 
-@extending.intrinsic
-def _expect_false(context: Any, condition: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bit = ir.IntType(1)
-        expect = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
-        )
-        return builder.call(expect, [arguments[0], bit(0)])
-
-    return types.boolean(types.boolean), generate
+@extending.type_callable(rarely)
+def _type_of_rarely(context: Any) -> Any:
+    return lambda condition: types.boolean
 
 
-@extending.overload(rarely, inline="always", strict=False)
-def _compiled_rarely(condition: Any) -> Any:
-    return lambda condition: _expect_false(condition)
+@extending.lower_builtin(rarely, types.Any)
+def _expect_false(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    bit = ir.IntType(1)
+    expect = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
+    )
+    condition = context.cast(builder, arguments[0], signature.args[0], types.boolean)
+    return builder.call(expect, [condition, bit(0)])

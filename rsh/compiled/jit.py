@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numba import extending, types
 
-from rsh.compiled import cache, checks, parts
+from rsh.compiled import cache, checks, parts, passes
 from rsh.compiled.parts import Part
 from rsh.libraries import is_builtin
 
@@ -42,14 +42,14 @@ def with_literals(method: Any) -> Any:
 
 def _helper(function: Any, **options: Any) -> Any:
     function.jit_options = options  # Beside users' code it is compiled again, with bounds checks.
-    return extending.register_jitable(**options | parts.WITHOUT_C_WRAPPER)(function)
+    return extending.register_jitable(**passes.OPTIONS | options)(function)
 
 
 def cached(function: Any = None, **options: Any) -> Any:
     """Compile on first call, release the GIL, and keep the machine code on disk. Options go to numba."""
     if function is None:
         return functools.partial(cached, **options)
-    dispatcher = numba.njit(nogil=True, **options)(function)
+    dispatcher = numba.njit(nogil=True, **passes.OPTIONS | options)(function)
     cache.attach(dispatcher, [function.__module__])
     return dispatcher
 
@@ -72,7 +72,7 @@ def address_of(function: Any, dtype: np.dtype) -> int:
         function.__module__,
         f"{function.__name__}_by_address",
     )
-    dispatcher = cached(from_pointer, error_model="numpy")
+    dispatcher = cached(from_pointer, error_model="numpy", no_cfunc_wrapper=False)
     signature = types.CPointer(numba.from_dtype(dtype)), types.int64
     dispatcher.compile(signature)
     _called_by_address.append(dispatcher)
@@ -103,7 +103,7 @@ def specialize(function: Any, *arguments: Any) -> Callable[..., Any]:
 
 def _without_reference_counts(function: Any) -> Any:
     """Counting references would take most of the time of an evaluation. Without it, code cannot allocate."""
-    return numba.njit(nogil=True, _nrt=False, error_model="numpy", **parts.WITHOUT_C_WRAPPER)(function)
+    return numba.njit(nogil=True, _nrt=False, error_model="numpy", **passes.OPTIONS)(function)
 
 
 @functools.cache
@@ -116,7 +116,10 @@ def _compile_builtin(function: Any, signature: tuple[types.Type, ...], classes: 
 
 @functools.cache
 def _compile_with_users_parts(function: Any, signature: tuple[types.Type, ...], names: str) -> Any:
-    for dispatcher in (_without_reference_counts(function), numba.njit(nogil=True)(function)):
+    for dispatcher in (
+        _without_reference_counts(function),
+        numba.njit(nogil=True, **passes.OPTIONS)(function),
+    ):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return dispatcher.compile(signature)

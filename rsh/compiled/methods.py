@@ -9,6 +9,8 @@ from typing import Any
 
 from numba import extending, types
 
+from rsh.compiled import passes
+
 
 def compile_method(prototype: Any) -> None:
     """Let compiled code call any named tuple's method of the same name and arguments as `prototype`.
@@ -21,5 +23,5 @@ def compile_method(prototype: Any) -> None:
     def implementation(owner: Any, *argument_types: Any) -> Any:
         return getattr(owner.instance_class, name, None)
 
-    options = {"error_model": "numpy"}
+    options = passes.OPTIONS | {"error_model": "numpy"}
     extending.overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)(implementation)

@@ -5,6 +5,7 @@ from typing import Any
 
 from numba import extending, types
 
+from rsh.compiled import passes
 from rsh.compiled.parts import Part
 
 ABSENT = -1
@@ -22,7 +23,9 @@ def position_of(names: Names, name: str) -> int:
     return vars(names).get(name, ABSENT)
 
 
-@extending.overload(position_of, prefer_literal=True, strict=False, jit_options={"forceinline": True})
+@extending.overload(
+    position_of, prefer_literal=True, strict=False, jit_options={"forceinline": True} | passes.OPTIONS
+)
 def _compiled_position_of(names: Any, name: types.Type) -> Any:
     if not isinstance(name, types.StringLiteral):
         return None

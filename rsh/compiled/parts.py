@@ -17,16 +17,13 @@ from typing import Any
 import numba
 import numpy as np
 from numba import extending, types
-from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
 
-from rsh.compiled import optional, user_functions  # noqa: F401  (`optional` registers itself with numba.)
+from rsh.compiled import layout, optional, passes, user_functions  # noqa: F401  (`optional` registers itself.)
 from rsh.compiled.rules import Unsupported
 from rsh.libraries import is_builtin
 
 Fields = tuple[tuple[str, types.Type], ...]
-
-WITHOUT_C_WRAPPER = {"no_cfunc_wrapper": True}
-"""By default numba also makes each function callable from C, which for an inlined one compiles it twice."""
 
 
 class Part:
@@ -133,16 +130,10 @@ def _part_type(cls: type, fields: Fields, constants: Hashable) -> _PartType:
     # numba attaches attributes and methods to a class of types, so each type needs a class of its own.
     kind = type("PartType", (_PartType,), {})
 
-    @extending.register_model(kind)
-    class PartModel(extending.models.StructModel):
-        def __init__(self, manager: Any, part_type: _PartType) -> None:
-            super().__init__(manager, part_type, [(f"field_{name}", member) for name, member in fields])
-
-    extending.unbox(kind)(_unbox)
-    for name, _ in fields:
-        extending.make_attribute_wrapper(kind, f"field_{name}", name)
+    extending.register_model(kind)(layout.PartModel)
+    extending.unbox(kind)(layout.unbox)
     for name, method in _methods(cls).items():
-        if not isinstance(inspect.getattr_static(cls, name), staticmethod):
+        if name not in dict(fields) and not isinstance(inspect.getattr_static(cls, name), staticmethod):
             _add_method(kind, name, method, checked=constants is not None)
     return kind(cls, fields, constants)
 
@@ -156,16 +147,18 @@ def _add_method(kind: type, name: str, method: Any, checked: bool) -> None:
     extending.overload_method(
         kind,
         name,
-        jit_options={"forceinline": True} | WITHOUT_C_WRAPPER | own_options,
+        jit_options={"forceinline": True} | passes.OPTIONS | own_options,
         strict=False,
         prefer_literal=hasattr(method, "takes_literals"),
     )(implementation)
 
 
-def _unbox(kind: _PartType, part: Any, c: Any) -> extending.NativeValue:
-    struct = cgutils.create_struct_proxy(kind)(c.context, c.builder)
-    for name, member in kind.fields:
-        attribute = c.pyapi.object_getattr_string(part, name)
-        setattr(struct, f"field_{name}", c.unbox(member, attribute).value)
-        c.pyapi.decref(attribute)
-    return extending.NativeValue(struct._getvalue(), is_error=c.pyapi.c_api_error())
+@extending.infer_getattr
+class _Fields(AttributeTemplate):
+    key = _PartType
+
+    def generic_resolve(self, kind: _PartType, name: str) -> types.Type | None:
+        return dict(kind.fields).get(name)
+
+
+extending.lower_getattr_generic(_PartType)(layout.read_field)

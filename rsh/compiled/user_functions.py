@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numba import extending
 
-from rsh.compiled import checks
+from rsh.compiled import checks, passes
 from rsh.compiled.rules import Unsupported
 from rsh.libraries import is_builtin, is_library
 from rsh.references import references
@@ -94,8 +94,9 @@ def require_ordinary(value: Any) -> None:
 def jit_options(function: Any, has_lists: bool = False) -> dict[str, Any]:
     """How to compile `checked_copy(function)`."""
     if is_builtin(function):
-        return {"boundscheck": True} | getattr(function, "jit_options", {})
-    return {"boundscheck": True, "pipeline_class": checks.CompilerWithLists if has_lists else checks.Compiler}
+        return passes.OPTIONS | {"boundscheck": True} | getattr(function, "jit_options", {})
+    pipeline = checks.CompilerWithLists if has_lists else checks.Compiler
+    return passes.OPTIONS | {"boundscheck": True, "pipeline_class": pipeline}
 
 
 def checked_copy(function: Any, has_lists: bool = False, callers: tuple[Any, ...] = ()) -> Any:

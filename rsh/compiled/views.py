@@ -6,9 +6,10 @@ tell who would keep that alive. A part's arrays outlive the compiled call, so fo
 
 from typing import Any, TypeVar
 
-from numba.core import compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import NopythonTypeInference
+
+from rsh.compiled.passes import Pipeline
 
 Method = TypeVar("Method")
 
@@ -26,17 +27,10 @@ class InferenceAllowingViews(NopythonTypeInference):
             state.targetctx = context
 
 
-class CompilerAllowingViews(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.passes = [
-            (InferenceAllowingViews if each is NopythonTypeInference else each, description)
-            for each, description in passes.passes
-        ]
-        passes.finalize()
-        return [passes]
+class PipelineAllowingViews(Pipeline):
+    replaced = Pipeline.replaced | {NopythonTypeInference: InferenceAllowingViews}
 
 
 def returns_view(method: Method) -> Method:
-    method.jit_options = {"pipeline_class": CompilerAllowingViews}  # type: ignore[attr-defined]
+    method.jit_options = {"pipeline_class": PipelineAllowingViews}  # type: ignore[attr-defined]
     return method

@@ -15,18 +15,11 @@ from threadpoolctl import ThreadpoolController
 
 from rsh.compiled.jit import cached
 from rsh.compiled.lapack import by_reference, routine
-from rsh.compiled.linking import CompilerWithOwnCopies
-from rsh.compiled.parts import WITHOUT_C_WRAPPER
 
 Array = np.ndarray
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
-numeric = cached(
-    fastmath={"reassoc", "contract", "nsz", "arcp"},
-    error_model="numpy",
-    pipeline_class=CompilerWithOwnCopies,
-    **WITHOUT_C_WRAPPER,
-)
+numeric = cached(fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
 
 _dpotrf = routine("lapack", "dpotrf", 5)
 _dpotri = routine("lapack", "dpotri", 5)
@@ -102,7 +95,7 @@ _LOG_SERIES = tuple(2 / k for k in range(21, 0, -2))
 _SQRT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
 
 
-@cached(fastmath={"contract"}, forceinline=True, **WITHOUT_C_WRAPPER)
+@cached(fastmath={"contract"}, forceinline=True)
 def exp(x: float) -> float:
     """e^x = 2^k e^r with |r| < 0.35. It stays from 1e-100 to 1e304, since subnormal products are slow."""
     x = x if x > -230.0 else -230.0
@@ -115,7 +108,7 @@ def exp(x: float) -> float:
     return series * np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
 
 
-@cached(fastmath={"contract"}, forceinline=True, error_model="numpy", **WITHOUT_C_WRAPPER)
+@cached(fastmath={"contract"}, forceinline=True, error_model="numpy")
 def log(x: float) -> float:
     """ln x = k ln 2 + 2 artanh((m − 1)/(m + 1)), where x = 2^k m and m is near 1. About −709 at x = 0."""
     bits = np.float64(x).view(np.int64)
