@@ -1,11 +1,11 @@
 """Constraints, named variables and EGO's axes through whole sweeps. The files are those of the docs."""
 
 import json
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from recipes import blocks
 from support import ROOT, quick, stored, write
 
 from pipeline.analysis.ego import evaluated
@@ -19,15 +19,8 @@ from rsh.recording.rows import Status
 from rsh.surrogate.interface.optimizer import Optimizer
 
 
-def files_of(title):
-    page = (ROOT / "docs/ego_sweeps.md").read_text()
-    section = re.split(r"\n##+ ", page.partition(f"# {title}\n")[2])[0]
-    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", section, re.DOTALL):
-        write(name, text)
-
-
 def test_named_variables_and_constraints_come_back_in_the_users_terms(here):
-    files_of("Constraints and named variables")
+    blocks("Constraints and named variables", "objectives.md")
     sweep = "algorithm=[ego,random_search,direct]", "problem=train", "runs=2", "out=r"
     quick(*sweep, "budget=10")
     ds = quick(*sweep, "budget=14")
@@ -89,7 +82,7 @@ def test_the_axes_and_the_noise_reach_the_optimiser(here, monkeypatch):
 
 
 def test_a_users_criterion_is_an_axis_and_is_users_code(here):
-    files_of("Your own criterion")
+    blocks("A criterion", "extending.md")
     sweep = "algorithm=ego", "problem=branin", "budget=9", "out=r"
     ds = quick(*sweep, "criterion=[ei,mine.optimistic]", "runs=1")
     assert (ds.evaluations == 9).all()
@@ -131,7 +124,7 @@ def test_a_derived_class_does_not_mix_the_revisions_of_its_base(here, monkeypatc
 
 def test_the_adapter_of_the_docs(here):
     pytest.importorskip("optuna")
-    files_of("Any ask-and-tell optimiser")
+    blocks("An ask-and-tell optimiser", "extending.md")
     ds = quick("algorithm=tpe", "problem=[branin,g24]", "runs=2", "budget=14", "out=r")
     assert (ds.status.sel(problem="g24") == Status.NOT_APPLICABLE).all()
     assert (ds.evaluations.sel(problem="branin") == 14).all() and len(
