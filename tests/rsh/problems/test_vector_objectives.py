@@ -176,7 +176,7 @@ def test_a_function_of_one_value_may_have_an_argument_named_objectives():
 
 
 class PlainSEMO(MultiObjectiveAlgorithm):
-    """The example of docs/multiobjective.md."""
+    """SEMO without the parts for populations, by `run.evaluate` and `run.hold` alone."""
 
     def prepare(self, problem):
         self.points = np.array([problem.space.new() for _ in range(1000)])
