@@ -13,7 +13,7 @@ seed: 0
 budget: null
 until: solved
 tolerance: 0.01
-engine: steps
+engine: auto
 trace: compact
 observe: null
 out: null

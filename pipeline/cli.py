@@ -20,7 +20,7 @@ Settings (those on the first four lines take lists, and numbers among them take 
   n, rate, mu, lam, ...   parameters; `list` shows which each takes
   start=uniform|zeros|COUNT  target=VALUE  ties=offspring|parent|uniform|duplicates_first
   noise=none|one_bit|bitwise|gaussian  noise_level=X  reevaluate=always|never  samples=1
-  runs=100  seed=0  budget=1e9  until=solved|budget  tolerance=0.01  engine=steps|events
+  runs=100  seed=0  budget=1e9  until=solved|budget  tolerance=0.01  engine=auto|steps|events
   trace=compact|full|none  cluster=local|serial|slurm|pbs|remote  cluster.workers=N  out=DIR  report=true
   observe=[fitness,...]   quantities to record in each generation
   precision=0.01          more runs, up to max_runs, until each mean is known within that share

@@ -2,5 +2,4 @@
 algorithm: [one_plus_one, rls]
 problem: onemax
 n: [1000, 3000, 10000, 30000, 100000, 300000, 1000000, 3000000, 10000000]
-engine: events
 runs: 100

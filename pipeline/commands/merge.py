@@ -61,7 +61,7 @@ def _write(
     """Returns warnings."""
     if not merged.has_seen(arguments):
         merged.commands.append(provenance.entry(arguments))
-    if merged.rules.engine == "imported":
+    if merged.is_imported:
         from pipeline.ioh.merging import merged_imports
 
         merged, results = merged_imports(sources, merged)
@@ -86,7 +86,7 @@ def _outcome(sources: Sequence[SourceFolder], folder: Path, manifest: Manifest, 
     seeds = sorted({each.seed for id in manifest.requests for each in manifest.stretches(id)})
     if len(seeds) > 1:
         lines.append(f"They have the seeds {', '.join(map(str, seeds))}. Further runs may use any of these.")
-    if manifest.rules.engine == "imported" or ledger.done[:-1].all():
+    if manifest.is_imported or ledger.done[:-1].all():
         return lines
     if outdated := np.count_nonzero(is_result(status) & ~ledger.done[:-1]):
         lines.append(

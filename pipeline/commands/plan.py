@@ -1,5 +1,6 @@
 """The `plan` command: check a sweep and estimate its cost, without changing anything."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pipeline.commands.preparation import overview, plan_extension
@@ -8,7 +9,9 @@ from pipeline.config.part import SweepPart
 from pipeline.config.settings import Settings
 from pipeline.execute import jobs
 from pipeline.experiment.forecast import Forecast
+from pipeline.experiment.manifest import Manifest
 from pipeline.experiment.request import request
+from pipeline.messages import count, titled_list
 from pipeline.store.manifest_file import find_manifest
 
 
@@ -23,11 +26,26 @@ def main(settings: Settings, arguments: Sequence[str]) -> int:
         ]
     else:
         lines = [_in_one_line(settings, part) for part in settings.parts]
-    lines += [*overview(settings, asked, missing), *forecast.lines(missing, ledger)]
+    lines += [*_engines(asked), *overview(settings, asked, missing), *forecast.lines(missing, ledger)]
     if script := jobs.job_script(settings.cluster, settings.out):
         lines += ["", "Job script of each worker:", script]
     print("\n".join(lines))
     return 0
+
+
+def _engines(asked: Manifest) -> list[str]:
+    """The one engine of all cells, or else how many cells of each algorithm and problem have which."""
+    pairs: dict[str, Counter[str]] = defaultdict(Counter)
+    for id, cell in asked.cells.items():
+        pairs[asked.requests[id].engine][f"{cell.algorithm} on {cell.problem}"] += 1
+    if len(pairs) == 1:
+        return [f"engine: {engine}" for engine in pairs]
+    lines = []
+    for engine, counts in sorted(pairs.items()):
+        lines += titled_list(
+            f"engine={engine}:", [f"{pair}: {count(n, 'cell')}" for pair, n in counts.items()]
+        )
+    return lines
 
 
 def _choices(settings: Settings, part: SweepPart) -> dict[str, list[str]]:

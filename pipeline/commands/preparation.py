@@ -1,7 +1,8 @@
 """What `plan`, `submit` and a sweep share: working out how a command adds to its result folder."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 from pipeline import provenance
 from pipeline.commands.further_runs import FurtherRuns
@@ -11,9 +12,10 @@ from pipeline.config.scope import known_names
 from pipeline.config.settings import Settings
 from pipeline.errors import BadInput
 from pipeline.experiment import extend, higher_budget, presentation
+from pipeline.experiment.engines import CommandManifest, agree_on_engines
 from pipeline.experiment.forecast import Forecast
 from pipeline.experiment.manifest import Manifest
-from pipeline.experiment.redo import Redo
+from pipeline.experiment.redo import Redo, edited_cells
 from pipeline.experiment.request import request
 from pipeline.experiment.work import RunRange
 from pipeline.messages import count, say, titled_list
@@ -26,16 +28,18 @@ from rsh.problems.graphs.edge_list import size_of_spelled
 
 
 def plan_extension(
-    settings: Settings, stored: Manifest | None, asked: Manifest
+    settings: Settings, stored: Manifest | None, asked: CommandManifest
 ) -> tuple[Manifest, Ledger, list[RunRange]]:
     """The manifest and ledger that the folder will have, and the runs to do. Nothing is written."""
     folder = settings.out
     stored = with_noted_files(folder, stored or Manifest(asked.rules))
     redo = Redo(stored, asked, settings.redo)
     redo.ask_for_all_runs()
-    stored = redo.remaining()
+    edited = edited_cells(stored, asked, settings.harmless_edit)
     # The path is absolute because an objective may change the working directory while the ledger is in use.
     record = Record(folder.absolute())
+    has_runs = _lazy_has_results(stored, record, ignored=redo.cells)
+    stored = agree_on_engines(folder, redo.remaining(), asked, edited, has_runs)
     ledger = Ledger(extend.merged_requests(folder, stored, asked), asked.rules, record, ignored=redo.cells)
     if asked.has_precision:
         FurtherRuns(asked, ledger, max(asked.positions, stored.positions)).raise_runs()
@@ -47,6 +51,12 @@ def plan_extension(
     for note in (*presentation.update(manifest, settings), *redo.lines(folder, manifest)):
         say(note)
     return manifest, ledger, missing
+
+
+def _lazy_has_results(stored: Manifest, record: Record, ignored: set[int]) -> Callable[[int], bool]:
+    """Few commands ask, so the record is not read for this until one does."""
+    ledger = functools.cache(lambda: Ledger(stored.requests, stored.rules, record, ignored))
+    return lambda id: id not in ignored and ledger().has_results(id)
 
 
 def overview(settings: Settings, asked: Manifest, missing: list[RunRange]) -> list[str]:

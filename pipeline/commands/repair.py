@@ -36,7 +36,7 @@ def repair(folder: Path) -> str:
         populations.write(folder, dataset, anew=True)
     done, asked = int(ledger.done[:-1].sum()), int(ledger.starts[-1])
     lines.append(f"{folder} has {done:,} of its {asked:,} runs complete, and {cube.NAME} is made anew.")
-    if done < asked and manifest.rules.engine == "imported":
+    if done < asked and manifest.is_imported:
         lines.append("To get the others, import their files again, into a new folder.")
     elif done < asked:
         lines.append(f"To do the others, use {folder / 'config.yaml'} as a sweep file.")

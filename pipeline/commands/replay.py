@@ -31,7 +31,7 @@ def replay(folder: Path, id: int, run: int) -> bool:
     Returns False if it fails, or differs from a stored result.
     """
     manifest = load_manifest(folder)
-    if manifest.rules.engine == "imported":
+    if manifest.is_imported:
         raise BadInput(f"The runs in {folder} were imported, so there are no seeds to replay them from.")
     if (cell := manifest.cells.get(id)) is None or not 0 <= run < manifest.requests[id].runs:
         raise BadInput(f"{folder} has no run {run} of a cell {id}. See the dataset's variable `cell`.")
@@ -48,7 +48,8 @@ def replay(folder: Path, id: int, run: int) -> bool:
         cell = dataclasses.replace(cell, code_digests=user_code.digests(cell.code_digests))
         # Only a run with a trace keeps its last population.
         trace = "none" if request.objectives == 1 else "compact"
-        runner = make_runner(cell, dataclasses.replace(manifest.rules, seed=seed), float(budget), trace)
+        rules = dataclasses.replace(manifest.rules, seed=seed)
+        runner = make_runner(cell, rules, request.engine, float(budget), trace)
     rows = run_interruptibly(runner, number, number + 1)
     print(f"{cell}, run {run}: {_outcome(rows, request)}")
     for line in _last_population(rows, request.objectives):

@@ -16,7 +16,7 @@ from pipeline.config.plain_sweeps import FOR_THE_WHOLE_SWEEP, PlainSweep
 from pipeline.config.scope import known_names
 from pipeline.errors import BadInput, did_you_mean
 
-_FIXED = {*FOR_THE_WHOLE_SWEEP, "runs", "trace", "budget"}
+_FIXED = {*FOR_THE_WHOLE_SWEEP, "runs", "trace", "budget", "engine"}
 """The keys that are never parameters."""
 _OPTIONS_OF_THE_SWEEP = ("redo", "labels", "figures")
 _OPTIONS = ("observe", "precision", "max_runs", "seeds", *_OPTIONS_OF_THE_SWEEP)

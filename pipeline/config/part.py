@@ -12,6 +12,8 @@ from pipeline.config.parameter import Parameter, is_number, spelled
 from pipeline.errors import BadInput
 from rsh.recording.rows import TRACE_LEVELS
 
+_ENGINE = Parameter("engine", "word", words=("auto", "steps", "events"))
+
 
 @dataclass(frozen=True)
 class SweepPart:
@@ -27,6 +29,7 @@ class SweepPart:
     """The share of a cell's mean within which the interval of that mean is to lie."""
     max_runs: int
     budget: str | None
+    engine: str
     trace: str
     observe: list[str]
     seeds: tuple[tuple[int, int], ...]
@@ -61,6 +64,7 @@ def _part(found: Experiment) -> SweepPart:
         precision,
         max_runs,
         found.budget,
+        _ENGINE.label(one_value("engine", values) or "auto", ()),
         Parameter("trace", "word", words=TRACE_LEVELS).label(one_value("trace", values), ()),
         _observed_names(options.get("observe")),
         _seeds(options.get("seeds")),

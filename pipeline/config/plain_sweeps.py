@@ -10,7 +10,7 @@ from pipeline.config.component import Component, contested
 from pipeline.config.entries import GROUPS, SweepEntry
 from pipeline.errors import BadInput
 
-FOR_THE_WHOLE_SWEEP = {*GROUPS, "seed", "tolerance", "until", "engine", "out", "report", "cluster"}
+FOR_THE_WHOLE_SWEEP = {*GROUPS, "seed", "tolerance", "until", "out", "report", "cluster"}
 FOR_THE_WHOLE_SWEEP |= {"conjectures", "harmless_edit"}
 
 

@@ -6,6 +6,5 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Rules:
     seed: int = 0
-    engine: str = "steps"
     tolerance: float = 0.01
     until: str = "solved"

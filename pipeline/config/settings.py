@@ -30,7 +30,6 @@ CONFIG_FILE = "config.yaml"
 _SCALARS = {
     "tolerance": Parameter("tolerance", "real", min=0),
     "until": Parameter("until", "word", words=("solved", "budget")),
-    "engine": Parameter("engine", "word", words=("steps", "events")),
     "report": Parameter("report", "word", words=("true", "false")),
 }
 
@@ -87,7 +86,7 @@ def load(arguments: Sequence[str], config_dirs: Sequence[str] = ()) -> Settings:
     options = {key: value for each in found for key, value in each.options.items()}
     values = values | {"report": spelled(values["report"]).lower()}
     scalar = {key: parameter.label(values[key], ()) for key, parameter in _SCALARS.items()}
-    rules = Rules(_seed(values["seed"]), scalar["engine"], float(scalar["tolerance"]), scalar["until"])
+    rules = Rules(_seed(values["seed"]), float(scalar["tolerance"]), scalar["until"])
     own_folder = _result_folder(config_path.find("sweep", sweep)) if sweep else None
     out = expanded(str(values["out"] or f"results/{_folder_name(sweep, config_path, components)}"))
     if own_folder and "out" not in given:
@@ -125,6 +124,7 @@ def _plain_data(components: list[Component], part: SweepPart) -> dict[str, Any]:
     }
     data |= {name: [as_written(label) for label in labels] for name, labels in part.axes.items()}
     data |= {"runs": part.runs, "budget": part.budget and as_written(part.budget), "trace": part.trace}
+    data["engine"] = part.engine
     optional = {
         "observe": part.observe,
         "precision": part.precision,

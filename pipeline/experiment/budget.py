@@ -14,6 +14,7 @@ from pipeline.experiment.cell import Cell
 if TYPE_CHECKING:
     from pipeline.config.part import SweepPart
     from pipeline.config.settings import Settings
+    from pipeline.experiment.engines import EngineChoice
     from rsh.algorithms.base import Algorithm
     from rsh.problems.base import Problem
 
@@ -21,9 +22,12 @@ if TYPE_CHECKING:
 def budget_of(
     settings: "Settings", part: "SweepPart", aliases: list[Cell], algorithm: "Algorithm", problem: "Problem"
 ) -> float:
-    """A cell has one budget, which is the highest under any of its sets of labels."""
+    """A cell has one budget, which is the highest under any of its sets of labels.
+
+    The default is that of `steps`. `needs_no_budget` tells where `events` has none.
+    """
     if part.budget is None:
-        budget = math.inf if settings.rules.engine == "events" else float(algorithm.default_budget)
+        budget = float(algorithm.default_budget)
     elif part.budget == "inf":
         budget = math.inf
     else:
@@ -38,6 +42,11 @@ def budget_of(
     if budget == math.inf and settings.rules.until == "budget":
         raise BadInput("With until=budget, only a finite budget ends a run. Add budget=.")
     return budget
+
+
+def needs_no_budget(settings: "Settings", choice: "EngineChoice", problem: "Problem") -> bool:
+    """Whether every run of `events` is sure to end soon by itself."""
+    return choice.ends_soon and settings.rules.until == "solved" and not math.isnan(problem.optimum)
 
 
 def _value_of_budget(settings: "Settings", part: "SweepPart", label: str, cell: Cell) -> float:

@@ -34,7 +34,7 @@ class _PairSettings(NamedTuple):
 
 def contents(manifest: Manifest, folder: Path) -> dict[Path, str]:
     """By their paths in the folder, the texts of the graphs that the sweep file names, and then its own."""
-    if manifest.rules.engine == "imported":
+    if manifest.is_imported:
         return {Path(CONFIG_FILE): _IMPORTED}
     latest = files.from_yaml(manifest.config)
     out = latest.get("out")

@@ -68,7 +68,7 @@ def missing_runs(asked: Manifest, ledger: "Ledger", only: Collection[int] | None
             for part in seeds.stretches(merged.seeds, asked.rules.seed, start, stop):
                 rules, history = replace(asked.rules, seed=part.seed), ledger.history(id, part.start)
                 arguments = merged.budget, merged.trace, part.start, part.stop, history, merged.observe
-                missing.append(RunRange(cell, rules, *arguments, part.offset))
+                missing.append(RunRange(cell, rules, *arguments, part.offset, merged.engine))
     return missing
 
 

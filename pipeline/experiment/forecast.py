@@ -4,8 +4,6 @@ import math
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from pipeline.config import run_settings
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.work import RunRange
@@ -22,6 +20,8 @@ SECONDS_PER_EVALUATION = 1e-8
 LONG_SWEEP = 3600.0
 """A sweep states its estimate when that is above this many seconds of one core."""
 
+_SECONDS_PER_MOVE = 1e-7
+"""A run of `events` makes at most one move for each evaluation of its budget."""
 _WORK_OF_PLAN = 5e8
 _WORK_OF_SWEEP = 3e7
 """Operations of exact theory on one cell. A sweep spends less on each further one, so that it starts soon."""
@@ -34,6 +34,7 @@ class _Prior(NamedTuple):
     runtime: float
     seconds_per_evaluation: float
     seconds_per_run: float
+    """With `events`, and without a budget."""
 
 
 class Forecast:
@@ -50,6 +51,8 @@ class Forecast:
         self._priors: dict[int, _Prior] = {}
 
     def add(self, cell: Cell, algorithm: "Algorithm", problem: "Problem") -> None:
+        from rsh.events.choice import assess
+
         if not (self._thorough or self._is_sampled(cell)):
             return
         expected = None
@@ -59,9 +62,8 @@ class Forecast:
             work = _WORK_OF_PLAN if self._thorough else _WORK_OF_SWEEP / (1 + len(self._priors) / 10) ** 2
             expected = expected_runtime(algorithm, problem, self._rules.tolerance, work, cell.run_settings)
         pace = math.nan if algorithm.model_based or problem.calls_foreign_code else SECONDS_PER_EVALUATION
-        per_run = math.nan
-        if self._rules.engine == "events" and np.diff(getattr(problem, "table", [])).all():
-            per_run = 10 * cell.n * SECONDS_PER_EVALUATION  # Without plateaus a run makes about n moves.
+        events = assess(algorithm, problem, cell.run_settings)
+        per_run = events.seconds if events.seconds < math.inf and not events.objection else math.nan
         self._priors[cell.id] = _Prior(math.nan if expected is None else expected, pace, per_run)
 
     def _is_sampled(self, cell: Cell) -> bool:
@@ -92,9 +94,9 @@ class Forecast:
         if seconds > (0 if self._thorough else LONG_SWEEP):
             left_out = len(unknown) + len(endless) + len(counts) - len(sampled)
             rest = f", without {left_out:,} of the cells" if left_out else ""
-            lines.append(
-                f"Estimate: {evaluations:.3g} evaluations, roughly {duration(seconds)} of one core{rest}."
-            )
+            # The time that `events` takes may be known where the number of evaluations is not.
+            work = f"{evaluations:.3g} evaluations, " if math.isfinite(evaluations) else ""
+            lines.append(f"Estimate: {work}roughly {duration(seconds)} of one core{rest}.")
         if self._thorough:
             lines += titled_list("No estimate, for want of a theory or a stored run:", unknown)
         lines += titled_list("Unlikely to finish within their budget:", cut_off)
@@ -112,12 +114,12 @@ class Forecast:
             spent = min(prior.runtime, runs.budget)
         else:
             spent = float(used.mean()) if len(used) else math.nan
-        if self._rules.engine == "events" and len(used):
+        if runs.engine == "events" and len(used):
             return spent, float(seconds.mean())
-        if not math.isnan(prior.seconds_per_run):
-            return spent, prior.seconds_per_run
+        if runs.engine == "events" and not math.isnan(prior.seconds_per_run):
+            return spent, min(prior.seconds_per_run, runs.budget * _SECONDS_PER_MOVE)
         if spent == math.inf:  # The events engine ends a run once it is proven to be stuck.
-            return spent, math.nan if self._rules.engine == "events" else math.inf
+            return spent, math.nan if runs.engine == "events" else math.inf
         return spent, spent * (
             float(seconds.sum() / used.sum()) if len(used) else prior.seconds_per_evaluation
         )

@@ -39,6 +39,8 @@ class CellRequest(NamedTuple):
     """How many of `runs` were added for the precision."""
     seeds: Seeds = ()
     """In a merged cell, which seeds its first runs have (see `seeds`)."""
+    engine: str = "steps"
+    """`steps` or `events`; or `imported`, in a folder of another program's runs."""
 
     @property
     def asked_runs(self) -> int:
@@ -52,13 +54,14 @@ class CellRequest(NamedTuple):
             "precision": self.precision if may_grow else None,
             "max_runs": self.max_runs if may_grow and self.max_runs != limits.DEFAULT_MAX_RUNS else None,
             "budget": number_label(self.budget),
+            "engine": self.engine,
             "trace": self.trace,
             "observe": self.observe or None,
             "seeds": spelled(self.seeds) or None,
         }
 
     def joined(self, later: "CellRequest") -> "CellRequest":
-        """The most that either asks for.
+        """The most that either asks for. Both must have the same engine.
 
         Where the precision would no longer lead to the runs that it has added, they count as asked for.
         """
@@ -140,6 +143,10 @@ class Manifest:
     @property
     def most_runs(self) -> int:
         return max(request.runs for request in self.requests.values())
+
+    @property
+    def is_imported(self) -> bool:
+        return any(request.engine == "imported" for request in self.requests.values())
 
     @property
     def has_precision(self) -> bool:

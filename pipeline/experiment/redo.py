@@ -4,7 +4,7 @@ Only an edit makes runs go. So the same command can be repeated after an interru
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,21 +16,30 @@ from pipeline.experiment.reduction import digests_of, reduced
 from pipeline.messages import count, titled_list
 
 
+def edited_cells(stored: Manifest, asked: Manifest, harmless_edits: Collection[str]) -> set[int]:
+    """The stored cells for which the command has other files, code or data, with or without `redo=`."""
+    names = {each.name for each in asked.components.values()} - {*harmless_edits}
+    return _cells_with(compatibility.edited_components(stored, asked, names), stored)
+
+
+def _cells_with(edited: Mapping[str, compatibility.Edit], stored: Manifest) -> set[int]:
+    return {id for id, cell in stored.cells.items() if _is_edited(cell, edited)} if edited else set()
+
+
+def _is_edited(cell: Cell, edited: Mapping[str, compatibility.Edit]) -> bool:
+    edits = (edited.get(f"{group}/{getattr(cell, group)}") for group in GROUPS)
+    return any(
+        edit is not None and (not edit.functions or edit.functions & {*cell.parameters.values()})
+        for edit in edits
+    )
+
+
 class Redo:
     def __init__(self, stored: Manifest, asked: Manifest, names: Collection[str]) -> None:
         self._stored, self._asked, self._names = stored, asked, names
         self._edited = compatibility.edited_components(stored, asked, names)
-        self.cells = (
-            {id for id, cell in stored.cells.items() if self._is_edited(cell)} if self._edited else set()
-        )
+        self.cells = _cells_with(self._edited, stored)
         """The stored cells whose runs go."""
-
-    def _is_edited(self, cell: Cell) -> bool:
-        edits = (self._edited.get(f"{group}/{getattr(cell, group)}") for group in GROUPS)
-        return any(
-            edit is not None and (not edit.functions or edit.functions & {*cell.parameters.values()})
-            for edit in edits
-        )
 
     def ask_for_all_runs(self) -> None:
         """A cell that the command asks for gets the runs and the precision that it had, if that is more."""
@@ -54,7 +63,7 @@ class Redo:
                 current_code |= {*each.code_names()}
             elif functions := self._edited[key].functions:
                 current_code |= {*each.code_names()} - functions
-        outdated = {cell.id for cell in stored.grid.cells if self._is_edited(cell)}
+        outdated = {cell.id for cell in stored.grid.cells if _is_edited(cell, self._edited)}
         requests = {
             id: request._replace(runs=request.asked_runs, added_runs=0) if id in self.cells else request
             for id, request in stored.requests.items()

@@ -15,11 +15,12 @@ from pipeline.config.files import as_yaml
 from pipeline.config.formula import Undefined
 from pipeline.errors import BadInput, did_you_mean
 from pipeline.experiment import edits, user_code
-from pipeline.experiment.budget import budget_of
+from pipeline.experiment.budget import budget_of, needs_no_budget
 from pipeline.experiment.built_sizes import with_built_sizes
 from pipeline.experiment.cell import Cell, setting_up
+from pipeline.experiment.engines import CommandManifest, choose
 from pipeline.experiment.grid import Grid
-from pipeline.experiment.manifest import CellRequest, Manifest
+from pipeline.experiment.manifest import CellRequest
 from pipeline.experiment.repeatable import ProcessComparison
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class _Wanted(NamedTuple):
     aliases: list[Cell]
 
 
-def request(settings: "Settings", on_built: _OnBuilt = lambda *_: None) -> Manifest:
+def request(settings: "Settings", on_built: _OnBuilt = lambda *_: None) -> CommandManifest:
     """The manifest of this command alone. `on_built` sees each applicable cell while it is built."""
     if user_code.is_importing.get():
         raise BadInput(
@@ -66,7 +67,7 @@ class _NeverReevaluates(Exception):
         return replace(component, can_reevaluate=False) if is_meant else component
 
 
-def _request(settings: "Settings", digests: dict[str, str], on_built: _OnBuilt) -> Manifest:
+def _request(settings: "Settings", digests: dict[str, str], on_built: _OnBuilt) -> CommandManifest:
     asked, grids = _empty_manifest(settings, digests)
     _check_ranges(settings.run_settings, grids)
     wanted: dict[int, list[_Wanted]] = defaultdict(list)
@@ -91,12 +92,14 @@ def _request(settings: "Settings", digests: dict[str, str], on_built: _OnBuilt) 
     return replace(asked, digests=asked.digests | edits.entries(asked.digests))
 
 
-def _empty_manifest(settings: "Settings", digests: dict[str, str]) -> tuple[Manifest, list[Grid]]:
+def _empty_manifest(settings: "Settings", digests: dict[str, str]) -> tuple[CommandManifest, list[Grid]]:
     """The command's manifest without requests, and the grid of each of its parts."""
 
-    def manifest(components: list[Component], axes: dict[str, list[str]], of_a_run: list[str]) -> Manifest:
+    def manifest(
+        components: list[Component], axes: dict[str, list[str]], of_a_run: list[str]
+    ) -> CommandManifest:
         named = {each.key: each for each in components}
-        return Manifest(settings.rules, named, digests, axes, run_settings=of_a_run)
+        return CommandManifest(settings.rules, named, digests, axes, run_settings=of_a_run)
 
     asked = manifest(settings.components, settings.axes, settings.run_settings)
     asked.conjectures, asked.config = settings.conjectures, as_yaml(settings.config)
@@ -111,7 +114,7 @@ def _empty_manifest(settings: "Settings", digests: dict[str, str]) -> tuple[Mani
 
 
 def _add_requests(
-    asked: Manifest, settings: "Settings", wanted: Mapping[int, list[_Wanted]], on_built: _OnBuilt
+    asked: CommandManifest, settings: "Settings", wanted: Mapping[int, list[_Wanted]], on_built: _OnBuilt
 ) -> None:
     """Build each cell, and enter its request or the reason why it is not applicable."""
     from rsh.algorithms.support import CannotReevaluate
@@ -129,7 +132,7 @@ def _add_requests(
                     algorithm, problem = cell.build(problem)
                 comparison.add(cell, algorithm, problem)
                 names = set(offered(algorithm, problem) if any(part.observe for part in parts) else ())
-                asked.requests[cell.id] = _cell_request(settings, wanted[cell.id], algorithm, problem, names)
+                _add_request(asked, settings, wanted[cell.id], algorithm, problem, names)
             except (NotApplicable, Undefined) as reason:
                 by_default = any("reevaluate" not in part.run_settings for part in parts)
                 if isinstance(reason, CannotReevaluate) and by_default:
@@ -148,28 +151,40 @@ def _add_requests(
     comparison.check()
 
 
-def _cell_request(
-    settings: "Settings", wanted: list[_Wanted], algorithm: "Algorithm", problem: "Problem", offered: set[str]
-) -> CellRequest:
-    """The most that any part asks for. Raises `Undefined` if none has a budget for the cell."""
-    requests, undefined = [], []
+def _add_request(
+    asked: CommandManifest,
+    settings: "Settings",
+    wanted: list[_Wanted],
+    algorithm: "Algorithm",
+    problem: "Problem",
+    offered: set[str],
+) -> None:
+    """Enter the most that any part asks of a cell. Raises `Undefined` if none has a budget for it."""
+    parts, with_steps, undefined = [], [], []
     for part, aliases in wanted:
-        observe = tuple(sorted(offered & {*part.observe}))
-        _check_engine(settings, aliases[0], algorithm, problem, observe)
         try:
-            budget = budget_of(settings, part, aliases, algorithm, problem)
+            with_steps.append(budget_of(settings, part, aliases, algorithm, problem))
+            parts.append(part)
         except Undefined as reason:
             undefined.append(reason)
-            continue
-        facts = problem.common_optimum(), problem.maximize, observe, *_objectives_and_measure(problem)
-        requests.append(
-            CellRequest(
-                part.runs, budget, part.trace, *facts, part.precision, part.max_runs, seeds=part.seeds
-            )
-        )
-    if not requests:
+    if not parts:
         raise undefined[0]
-    return functools.reduce(CellRequest.joined, requests)
+    cell = wanted[0].aliases[0]
+    observe = tuple(sorted(offered & {name for part in parts for name in part.observe}))
+    choice = choose(cell, algorithm, problem, [part.engine for part in parts], observe)
+    budgets = {"steps": with_steps, "events": with_steps}
+    if needs_no_budget(settings, choice, problem):
+        budgets["events"] = [
+            each if part.budget else math.inf for part, each in zip(parts, with_steps, strict=True)
+        ]
+    facts = problem.common_optimum(), problem.maximize, observe, *_objectives_and_measure(problem)
+    requests = (
+        CellRequest(part.runs, budget, part.trace, *facts, part.precision, part.max_runs, seeds=part.seeds)
+        for part, budget in zip(parts, budgets[choice.engine], strict=True)
+    )
+    asked.requests[cell.id] = functools.reduce(CellRequest.joined, requests)._replace(engine=choice.engine)
+    asked.choices[cell.id] = choice
+    asked.budgets[cell.id] = {engine: max(of_parts) for engine, of_parts in budgets.items()}
 
 
 def import_code(components: Iterable[Component]) -> dict[str, str]:
@@ -229,15 +244,3 @@ def _objectives_and_measure(problem: "Problem") -> tuple[int, str]:
     if isinstance(problem, MultiObjectiveProblem):
         objectives, measure = problem.objectives, problem.measure
     return objectives, measure if problem.has_true_values else "noisy_value"
-
-
-def _check_engine(
-    settings: "Settings", cell: Cell, algorithm: "Algorithm", problem: "Problem", observe: tuple[str, ...]
-) -> None:
-    if settings.rules.engine == "events":
-        from rsh.events.simulate import simulate
-
-        try:
-            simulate(algorithm, problem, cell.run_settings, observe)
-        except ValueError as reason:
-            raise BadInput(f"engine=events cannot run {cell}: {reason}") from None

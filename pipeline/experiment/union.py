@@ -34,6 +34,7 @@ class Holdings(NamedTuple):
 def union(parts: Sequence[Holdings]) -> Manifest:
     """All that the folders have asked for. The first has its way where nothing else decides."""
     for a, b in itertools.combinations(parts, 2):
+        _check_engines(a, b)
         _check_rules(a, b)
         for key in sorted(a.manifest.components.keys() & b.manifest.components.keys()):
             _check_component(a, b, key)
@@ -125,10 +126,25 @@ def _all_entries(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
     return joined
 
 
+def _check_engines(a: Holdings, b: Holdings) -> None:
+    """Under one seed the engines make different runs, and a cell has one engine for its further runs."""
+    if a.manifest.is_imported != b.manifest.is_imported:
+        imported, other = (a, b) if a.manifest.is_imported else (b, a)
+        raise BadInput(
+            f"{imported.folder} holds runs with engine=imported, and {other.folder} does not. "
+            "They cannot be merged."
+        )
+    for id, first in a.manifest.requests.items():
+        if (second := b.manifest.requests.get(id, first)).engine != first.engine:
+            raise BadInput(
+                f"{a.folder} holds runs of {a.manifest.cells[id]} with engine={first.engine}, and {b.folder} "
+                f"with engine={second.engine}. They cannot be merged. Take the cell out of one with `remove`."
+            )
+
+
 def _check_rules(a: Holdings, b: Holdings) -> None:
     """Of imported runs, `until` only tells whether any went on after it was solved."""
-    is_imported = a.manifest.rules.engine == "imported"
-    for name in ("engine", "tolerance") if is_imported else ("engine", "tolerance", "until"):
+    for name in ("tolerance",) if a.manifest.is_imported else ("tolerance", "until"):
         first, second = (getattr(part.manifest.rules, name) for part in (a, b))
         if first != second:
             raise BadInput(

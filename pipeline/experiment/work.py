@@ -32,10 +32,11 @@ class RunRange:
     observe: tuple[str, ...] = ()
     offset: int = 0
     """Under the seed in `rules`, run r is number r − `offset`. That is 0 except in merged cells."""
+    engine: str = "steps"
 
 
 def make_runner(
-    cell: Cell, rules: Rules, budget: float, trace: str, observe: tuple[str, ...] = ()
+    cell: Cell, rules: Rules, engine: str, budget: float, trace: str, observe: tuple[str, ...] = ()
 ) -> "Runner":
     from pipeline.experiment.user_runner import UserRunner
     from rsh.runner import Runner
@@ -46,7 +47,7 @@ def make_runner(
         if cell.code_digests:
             edits.watch_named_files(cell)
         algorithm, problem = cell.build()
-        if rules.engine == "events":
+        if engine == "events":
             from rsh.events.simulate import simulate
 
             algorithm = simulate(algorithm, problem, cell.run_settings, observe)
@@ -90,7 +91,7 @@ def perform(runs: RunRange, seconds: float, control: Control) -> Rows:
     """Do runs until the range is done or `seconds` have passed, but at least one, unless halted."""
     cell, report = runs.cell, control.report
     if getattr(_thread, "setup", None) != (
-        setup := (cell, runs.rules, runs.budget, runs.trace, runs.observe)
+        setup := (cell, runs.rules, runs.engine, runs.budget, runs.trace, runs.observe)
     ):
         _thread.setup = _thread.runner = control.runner = None
         try:
@@ -114,7 +115,7 @@ def perform(runs: RunRange, seconds: float, control: Control) -> Rows:
         return rows
 
     def trial_runner(budget: int) -> "Runner":
-        return make_runner(cell, runs.rules, min(runs.budget, budget), "full")
+        return make_runner(cell, runs.rules, runs.engine, min(runs.budget, budget), "full")
 
     control.runner, control.offset = _thread.runner, runs.offset
     on_evaluation = (lambda rows: report(labelled(rows))) if report else None

@@ -57,7 +57,7 @@ class _Exporter:
         ]
         for id in self.with_several_objectives:
             del self.counts[id]
-        self.replayer = Replayer(record, self.manifest.rules)
+        self.replayer = Replayer(record, self.manifest)
 
     def series(self) -> dict[tuple[str, str], list[list[Cell]]]:
         """By the names of algorithm and problem, and then by size, the cells of all instances."""
@@ -166,7 +166,7 @@ class _Exporter:
 
     def _runs(self, cell: Cell) -> Iterator[tuple[int, int, FullTrace]]:
         """Each run, with its number under its seed, and the key by which an import recognises it."""
-        is_imported = self.manifest.rules.engine == "imported"
+        is_imported = self.manifest.requests[cell.id].engine == "imported"
         for stretch in self.manifest.stretches(cell.id, self.counts[cell.id]):
             numbers = np.arange(stretch.start, stretch.stop) - stretch.offset
             keys = run_keys.numbered(f"{stretch.seed} {cell.identity}", numbers).tolist()

@@ -71,9 +71,7 @@ def _was_made_by(folder: Path, arguments: Sequence[str]) -> bool:
         return False
     commands = [each["command"] for each in stored.commands]
     whole = not is_being_filled(folder)
-    return (
-        whole and stored.rules.engine == "imported" and commands[:1] == [provenance.command_line(arguments)]
-    )
+    return whole and stored.is_imported and commands[:1] == [provenance.command_line(arguments)]
 
 
 def _holds(folder: Path, manifest: Manifest, results: list[Rows]) -> bool:
@@ -124,6 +122,7 @@ def _convert(source: Path, options: ImportOptions) -> tuple[Manifest, list[Rows]
             criterion.optimum,
             criterion.maximize,
             measure="noisy_value" if is_noisy else "value",
+            engine="imported",
         )
     options.require_all_used()
     manifest.check_limits()
@@ -146,7 +145,7 @@ def _empty_manifest(found: list[Log], options: ImportOptions, remarks: list[str]
     exported = (each.exported.tolerance for each in scenarios if each.exported)
     tolerance = float(options.get("tolerance") or next(exported, Rules.tolerance))
     axes = {"n": sorted({str(each.n) for each in scenarios})}
-    return Manifest(Rules(engine="imported", tolerance=tolerance), components, digests, axes)
+    return Manifest(Rules(tolerance=tolerance), components, digests, axes)
 
 
 def _cell(manifest: Manifest, algorithm: str, problem: str, n: int) -> Cell:

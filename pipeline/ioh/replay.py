@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.config.rules import Rules
 from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell
+from pipeline.experiment.manifest import Manifest
 from pipeline.experiment.rerun import first_difference, run_interruptibly
 from pipeline.experiment.seeds import Stretch
 from pipeline.experiment.work import make_runner
@@ -35,11 +36,14 @@ class FullTrace(NamedTuple):
 
 
 class Replayer:
-    def __init__(self, record: Record, rules: Rules) -> None:
-        self.record, self.rules, self.replayed = record, rules, 0
+    def __init__(self, record: Record, manifest: Manifest) -> None:
+        self.record, self.manifest, self.replayed = record, manifest, 0
 
     def runs(self, cell: Cell, stretch: Stretch) -> Iterator[FullTrace]:
-        numbers, rules = np.arange(stretch.start, stretch.stop), replace(self.rules, seed=stretch.seed)
+        numbers, rules = (
+            np.arange(stretch.start, stretch.stop),
+            replace(self.manifest.rules, seed=stretch.seed),
+        )
         batches = np.cumsum(self.record.rows(cell.id, numbers)["improvements"] + cell.n) // _BATCH
         for batch in np.split(numbers, np.flatnonzero(np.diff(batches)) + 1):
             stored = self.record.rows(cell.id, batch, "trace", "bits", "numbers", "history", "note")
@@ -56,7 +60,9 @@ class Replayer:
         histories = stored.split("history_numbers") if len(stored["history_numbers"]) else None
         for budget, same_budget in itertools.groupby(chosen.tolist(), stored["budget"].__getitem__):
             try:
-                runner = make_runner(cell, rules, float(budget), "full")
+                runner = make_runner(
+                    cell, rules, self.manifest.requests[cell.id].engine, float(budget), "full"
+                )
             except (Exception, SystemExit) as error:
                 raise BadInput(_refusal(cell, f"it cannot be set up. {error}")) from error
             places = np.array(list(same_budget))

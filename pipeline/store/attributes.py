@@ -20,6 +20,7 @@ LATER_VARIABLES: dict[str, Any] = {
     "observed_names": "",
     "n_objectives": 1,
     "best_measure": "value",
+    "engine": "",
 }
 """Variables that format 1 lacks, each with the value that holds there. A user's axis may have its name."""
 _PER_RUN = ("generations", "run_optimum")
@@ -38,6 +39,8 @@ def variable(ds: "xr.Dataset", name: str) -> "xr.DataArray":
         if stored in ds.data_vars:
             return ds[stored]
     value, like = LATER_VARIABLES[name], ds["runtime" if name in _PER_RUN else "cell"]
+    if name == "engine":  # A dataset without this variable has one engine for all its cells.
+        value = np.where(like.values != 0, ds.attrs.get(name, value), value)
     return xr.DataArray(np.broadcast_to(value, like.shape), like.coords, like.dims, name)
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 NAME = "runs.zarr"
 _CHUNK = 2**19
 _ALL_CHUNKS = {"write_empty_chunks": True}
-_NO_REQUEST = CellRequest(0, np.nan, "none", np.nan, True)
+_NO_REQUEST = CellRequest(0, np.nan, "none", np.nan, True, engine="")
 _ATTRIBUTES: dict[str, dict[str, Any]] = {
     "status": STATUS_FLAGS,
     "runtime": {"long_name": "runtime", "units": "evaluations"},
@@ -70,12 +70,15 @@ class Cube:
             ),
             "reason": at_each_position(reasons, str),
             "budget": at_each_position([request.budget for request in requests], float),
+            "engine": at_each_position([request.engine for request in requests], str),
             "optimum": at_each_position([request.optimum for request in requests], float),
             "maximize": at_each_position([request.maximize for request in requests], bool),
             "observed_names": at_each_position([",".join(request.observe) for request in requests], str),
             "n_objectives": at_each_position([request.objectives for request in requests], np.int64),
             "best_measure": at_each_position([request.measure for request in requests], str),
         }
+        engines = {request.engine for request in requests} - {""}
+        self._engine = engines.pop() if len(engines) == 1 else "mixed"
         self.per_cell = {self._name(name): variable for name, variable in per_cell.items()}
         self._ledger_index = np.searchsorted(ledger.cells, self.per_cell["cell"][1])
         self.coordinates: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
@@ -98,6 +101,7 @@ class Cube:
         return {
             "format": FORMAT,
             **asdict(manifest.rules),
+            "engine": self._engine,
             **merged,
             "conjectures": json.dumps(manifest.conjectures),
             "display_names": json.dumps(manifest.display_names),

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import statistics
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,8 @@ FORMAT_NAME = "rsh-pipeline"
 _HEADER = {"format_name": FORMAT_NAME, "format": FORMAT, "checksums": True}
 _REQUESTS = "orders"
 """Since format 1, the file has `Manifest.requests` under this key."""
+_ENGINE = "engine"
+"""Among the file's rules, this key has the engine of the cells whose requests name none."""
 _LATER_KEYS = ("run_settings", "labels", "figures", "budget_formulas", "unrequested", "config_digest")
 """Format 1 lacks these. They are left out where they are empty."""
 _MOST_RUNS = 10**9
@@ -35,8 +39,9 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def to_json(manifest: Manifest) -> bytes:
-    content = _HEADER | {field.name: getattr(manifest, field.name) for field in fields(manifest)}
-    content["rules"] = asdict(manifest.rules)
+    content = _HEADER | {field.name: getattr(manifest, field.name) for field in fields(Manifest)}
+    engine = statistics.mode([request.engine for request in manifest.requests.values()] or ["steps"])
+    content["rules"] = asdict(manifest.rules) | {_ENGINE: engine}
     content["components"] = {key: component.to_json() for key, component in manifest.components.items()}
     del content["unknown"]
     for key in _LATER_KEYS:
@@ -44,14 +49,19 @@ def to_json(manifest: Manifest) -> bytes:
             del content[key]
     content = schema.with_unknown_part(content, manifest.unknown)
     del content["requests"]
-    content[_REQUESTS] = {cell: _shortened(request) for cell, request in manifest.requests.items()}
+    content[_REQUESTS] = {cell: _shortened(request, engine) for cell, request in manifest.requests.items()}
     return json.dumps(content).encode()
 
 
-def _shortened(request: CellRequest) -> tuple[Any, ...]:
+def _shortened(request: CellRequest, engine: str) -> tuple[Any, ...]:
     """Most requests have all their optional fields at the defaults, and are stored without them."""
     required: tuple[Any, ...] = request[: -len(CellRequest._field_defaults)]
-    return required if CellRequest(*required) == request else request
+    return required if _completed(required, engine) == request else request
+
+
+def _completed(stored: Sequence[Any], engine: str) -> CellRequest:
+    request = CellRequest(*stored)
+    return request if len(stored) > CellRequest._fields.index("engine") else request._replace(engine=engine)
 
 
 def load_manifest(folder: Path) -> Manifest:
@@ -77,13 +87,17 @@ def from_json(folder: Path, stored: dict[str, Any]) -> Manifest:
     stored = {key: value for key, value in stored.items() if key not in _HEADER}
     try:
         stored["requests"] = stored.pop(_REQUESTS)
+        stored["rules"] = {**stored["rules"]}
+        engine = stored["rules"].pop(_ENGINE)
         content = schema.checked(stored, Manifest, "manifest")
         content["unknown"] = schema.unknown_part(stored, content)
         content["rules"] = Rules(**content["rules"])
         content["components"] = {
             key: Component.from_json(entry) for key, entry in content["components"].items()
         }
-        content["requests"] = {int(cell): CellRequest(*entry) for cell, entry in content["requests"].items()}
+        content["requests"] = {
+            int(cell): _completed(entry, engine) for cell, entry in content["requests"].items()
+        }
         content["reasons"] = {int(cell): reason for cell, reason in content["reasons"].items()}
         manifest = Manifest(**content)
         _check(manifest)
@@ -112,6 +126,8 @@ def _check(manifest: Manifest) -> None:
         and all(request.runs > 0 and request.trace in TRACE_LEVELS for request in requests)
         and all(seed >= 0 and count > 0 for request in requests for seed, count in request.seeds)
         and all(0 < cell < 2**63 for cell in manifest.requests),
+        "engines": all(request.engine in ("steps", "events") for request in requests)
+        or all(request.engine == "imported" for request in requests),
         "conjectures": all({"formula", "kind"} <= entry.keys() for entry in manifest.conjectures.values()),
         "commands": bool(manifest.commands),
     }
