@@ -50,6 +50,7 @@ class Sample:
     """What `best` and the traces hold: `value`, `noisy_value`, `covered` or `hypervolume`."""
     seeds: Seeds = ()
     """In a merged folder, the seeds of all its runs."""
+    engine: str = "steps"
 
     def number_under_its_seed(self, run: int) -> int:
         """This number, and not its place in a merged cell, decides which instance a run meets."""
@@ -135,6 +136,11 @@ class Sample:
         return int(np.count_nonzero(self.status == Status.FAILED))
 
     @property
+    def cut_off_at(self) -> float:
+        """The budget if it has cut some run off, and otherwise inf. Later successes are unknown."""
+        return self.budget if np.any(self.status == Status.BUDGET) else math.inf
+
+    @property
     def ert(self) -> float:
         return float(expected_running_time(self.runtime, self.evaluations))
 
@@ -163,7 +169,7 @@ def samples(ds: xr.Dataset) -> list[Sample]:
     ids, specs, budgets, optima, maximize = map(per_cell, ("cell", "spec", "budget", "optimum", "maximize"))
     if ids.dtype.kind != "i":
         raise ValueError("Select cells with .sel() or .isel(); .where() rounds their identities.")
-    objectives, measures = per_cell("n_objectives"), per_cell("best_measure")
+    objectives, measures, engines = map(per_cell, ("n_objectives", "best_measure", "engine"))
     columns = {name: per_run(name) for name in _PER_RUN}
     finished, numbers = np.isin(columns["status"], _FINISHED), ds["run"].values
     seeds = seeds_by_cell(ds)
@@ -183,6 +189,7 @@ def samples(ds: xr.Dataset) -> list[Sample]:
                 objectives=int(objectives[i]),
                 seeds=seeds.get(id, ()),
                 measure=str(measures[i]),
+                engine=str(engines[i]),
                 run=numbers[chosen],
                 **{name: column[i, chosen] for name, column in columns.items()},
             )

@@ -18,7 +18,6 @@ from pipeline.analysis.rows import as_dataset
 from pipeline.analysis.stacked import by_problem
 from pipeline.analysis.verdicts import holm
 from pipeline.experiment.cell import Cell
-from rsh.recording.rows import Status
 
 LEVEL = 0.05
 _RUNS_PER_BATCH = 2**20
@@ -48,7 +47,8 @@ class Comparison(NamedTuple):
     winner: str = ""
     """The significantly faster algorithm. It has at least one success."""
     any_success: bool = False
-    """If not, there are no runtimes to rank, and `effect` and `p_value` are those of the best values."""
+    """Whether a run is solved within both budgets. If not, there is no speed-up and there are no runtimes to
+    rank, and `effect` and `p_value` are those of the best values."""
     best_effect: float = math.nan
     """This and the next three compare the best values, where some runs are unsolved."""
     best_p_value: float = math.nan
@@ -153,7 +153,7 @@ def _rows(batch: list[Pair]) -> list[Comparison]:
         if not any_success:
             test = best_tests.get(i, test)
         best_test = best_tests.get(i, RankTest(math.nan, math.nan))
-        speedup, low, high = _speedup(erts[a.id], erts[b.id])
+        speedup, low, high = _speedup(erts[a.id], erts[b.id]) if any_success else [math.nan] * 3
         rows.append(
             Comparison(
                 cell=a.id,
@@ -176,13 +176,15 @@ def _comparable_runtimes(a: Sample, b: Sample) -> tuple[np.ndarray, np.ndarray]:
     """If the budgets differ and one of them cut runs off, only successes within that one count."""
     if a.budget == b.budget:
         return a.runtime, b.runtime
-    limit = min((each.budget for each in (a, b) if np.any(each.status == Status.BUDGET)), default=math.inf)
+    limit = min(a.cut_off_at, b.cut_off_at)
     return np.where(a.runtime <= limit, a.runtime, np.inf), np.where(b.runtime <= limit, b.runtime, np.inf)
 
 
 def _best_values_matter(a: Sample, b: Sample) -> bool:
-    """Best values can be compared only at equal budgets, and say nothing new if every run is solved."""
-    return a.budget == b.budget and a.solved + b.solved < len(a.run) + len(b.run)
+    """Best values say nothing new if every run is solved, and nothing fair if some had more evaluations."""
+    longest = max(each.evaluations.max(initial=0) for each in (a, b))
+    is_fair = a.budget == b.budget or longest <= min(a.budget, b.budget)
+    return is_fair and a.solved + b.solved < len(a.run) + len(b.run)
 
 
 def _losses(sample: Sample) -> np.ndarray:

@@ -26,7 +26,7 @@ def runtime_ecdf(ds: xr.Dataset, budgets: ArrayLike | None = None, theory: bool 
     curves = []
     with contextlib.closing(Describer(ds)) as describer:
         for group in groups_of(ds):
-            end = max(sample.finite_spent.max() for sample in group)
+            end = min(max(sample.finite_spent.max() for sample in group), *map(known_until, group))
             points = log_spaced(1, end) if budgets is None else sorted_points(budgets, "budgets")
             for sample in group:
                 known = theory_curve(describer, sample, points) if theory else {}
@@ -41,12 +41,17 @@ def target_ecdf(
     curves = []
     for group in traces_by_problem(ds, folder):
         fitness_targets = targets_of(group, ds, targets, even=True)
-        end = max(traces.end for traces in group)
+        end = min(max(traces.end for traces in group), *(known_until(traces.sample) for traces in group))
         points = log_spaced(1, end) if budgets is None else sorted_points(budgets, "budgets")
         curves += [
             (traces.sample, ecdf_curve(traces.hitting_times(fitness_targets), points)) for traces in group
         ]
     return stacked(curves, "budget", {})
+
+
+def known_until(sample: Sample) -> float:
+    """Beyond this budget the cell's ECDF is only a lower limit. Imported runs are taken to have given up."""
+    return math.inf if sample.engine == "imported" else sample.cut_off_at
 
 
 def ecdf_curve(times: np.ndarray, budgets: np.ndarray) -> Curve:

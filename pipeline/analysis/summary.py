@@ -45,7 +45,7 @@ _YIELD_TO_PARAMETERS = ("generations", "q25", "q75", "success_rate")
 
 
 def summary(ds: xr.Dataset) -> xr.Dataset:
-    """The fields of `SummaryRow` for each distinct cell, along the dimension `cell`."""
+    """The fields of `SummaryRow` and the `engine` of each distinct cell, along the dimension `cell`."""
     found = samples(ds)
     return summary_dataset(found, [summary_row(sample) for sample in found])
 
@@ -55,6 +55,7 @@ def summary_dataset(found: list[Sample], rows: list[SummaryRow]) -> xr.Dataset:
     for name in _YIELD_TO_PARAMETERS:
         if f"{name}_setting" in table.coords:
             table = table.rename({name: name_beside_an_axis(name), f"{name}_setting": name})
+    table["engine"] = "cell", np.array([sample.engine for sample in found], object)
     return table.assign_coords(cell=np.array([sample.id for sample in found], np.int64))
 
 

@@ -25,7 +25,8 @@ from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.figure_check import Vocabulary
 from pipeline.experiment.selection import is_selected
-from pipeline.report.formatting import natural
+from pipeline.messages import count
+from pipeline.report.formatting import listed, natural
 from pipeline.report.names import DisplayNames
 from pipeline.report.points import Point
 from pipeline.report.problem_cells import ProblemCells
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 MOST_PAIRS = 20_000
 MOST_RUNS = 10_000
 """Of each cell, for the curves of progress and of observations."""
+_LONGEST_EXTENT = 45
 
 
 class Study:
@@ -123,6 +125,22 @@ class Study:
         lists = np.unique(attributes.variable(self.ds, "observed_names").values.astype(str))
         observed = sorted({name for names in lists for name in names.split(",") if name})
         return Vocabulary(self.cells, axes, attributes.conjectures(self.ds), observed)
+
+    def which_cells(self, cells: list[Cell]) -> str:
+        """Their number, and what they have in common if that is quickly said."""
+        if len(cells) == len(self.samples):
+            return "every cell"
+        text = count(len(cells), "cell")
+        algorithms = dict.fromkeys(cell.algorithm for cell in cells)
+        concerned = {cell.problem for cell in cells}
+        problems = [problem for problem in self.problems if problem.name in concerned]
+        if len(algorithms) <= 2 and len(algorithms) < len(self.algorithms):
+            text += f" of {listed(map(self.names.algorithm, algorithms))}"
+        if len(problems) <= 2 and len(problems) < len(self.problems):
+            text += f" on {listed(problem.display_name for problem in problems)}"
+        if len(problems) == 1 and 0 < len(extent := problems[0].extent(cells)) <= _LONGEST_EXTENT:
+            text += f" with {extent}"
+        return text
 
     def restrict(self, where: Where, with_theory: bool) -> None:
         """Spare the analysis of all that one figure does not show. Names and styles stay as they are."""

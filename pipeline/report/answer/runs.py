@@ -8,7 +8,6 @@ import numpy as np
 from pipeline.analysis.bounds import RARE_LONG_RUNS
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.growth import LEAST_RUNS
-from pipeline.experiment.cell import Cell
 from pipeline.messages import count
 from pipeline.report.answer.phrases import MOST_PER_TOPIC, estimate, task, with_settings
 from pipeline.report.blocks import Finding
@@ -18,7 +17,6 @@ from pipeline.report.study import Study
 from pipeline.report.terms import best_name
 from rsh.recording.rows import Status
 
-_LONGEST_EXTENT = 45
 _WIDE = 0.25
 """A mean says little if its interval reaches further from it than this share."""
 _NOTABLE = 0.1
@@ -73,29 +71,12 @@ def endings(study: Study) -> Iterator[Finding]:
     if goalless := sum(not _has_goal(sample) for sample in unfinished):
         text += f" In {count(goalless, 'cell')} no run can count as solved, since the optimum is unknown."
     if cut_short := [sample.cell for sample in unfinished if _has_goal(sample)]:
-        text += f" The mean is only a lower estimate in {_which_cells(study, cut_short)}."
+        text += f" The mean is only a lower estimate in {study.which_cells(cut_short)}."
     yield Finding("Runs", text)
 
 
 def _has_goal(sample: Sample) -> bool:
     return sample.knows_optimum or sample.target is not None
-
-
-def _which_cells(study: Study, cells: list[Cell]) -> str:
-    """Their number, and what they have in common if that is quickly said."""
-    if len(cells) == len(study.samples):
-        return "every cell"
-    text = count(len(cells), "cell")
-    algorithms = dict.fromkeys(cell.algorithm for cell in cells)
-    concerned = {cell.problem for cell in cells}
-    problems = [problem for problem in study.problems if problem.name in concerned]
-    if len(algorithms) <= 2 and len(algorithms) < len(study.algorithms):
-        text += f" of {listed(map(study.names.algorithm, algorithms))}"
-    if len(problems) <= 2 and len(problems) < len(study.problems):
-        text += f" on {listed(problem.display_name for problem in problems)}"
-    if len(problems) == 1 and 0 < len(extent := problems[0].extent(cells)) <= _LONGEST_EXTENT:
-        text += f" with {extent}"
-    return text
 
 
 def _ending_as(study: Study, status: Status) -> list[int]:

@@ -14,7 +14,7 @@ from pipeline.messages import count
 from pipeline.report.answer.contests import Contest, Entrant, unbeaten
 from pipeline.report.answer.phrases import MOST_PER_TOPIC, factors, fixed_settings, having, value
 from pipeline.report.blocks import Finding
-from pipeline.report.formatting import listed
+from pipeline.report.formatting import brief, listed
 from pipeline.report.points import Point, distinct
 from pipeline.report.problem_cells import ProblemCells
 from pipeline.report.study import Study
@@ -220,6 +220,13 @@ def _lead(contests: list[Contest]) -> str:
     return f" ({ratios} as fast as {runners_up.pop() if len(runners_up) == 1 else 'the next'})"
 
 
+def _outlasts_a_budget(contest: Contest) -> bool:
+    """Whether some run was solved after the budget of a rival had cut that one's runs off."""
+    samples = [entrant.point.sample for entrant in contest.entrants]
+    limit = min(sample.cut_off_at for sample in samples)
+    return any(((limit < sample.runtime) & (sample.runtime < math.inf)).any() for sample in samples)
+
+
 def _caveats(contests: list[Contest]) -> Iterator[str]:
     samples = [entrant.point.sample for contest in contests for entrant in contest.entrants]
     if unsolved := [contest for contest in contests if not contest.by_runtime]:
@@ -228,6 +235,10 @@ def _caveats(contests: list[Contest]) -> Iterator[str]:
         yield f"{where} no run is solved, they are compared by {measures}."
     if any(len({each.rival for each in contest.entrants}) < len(contest.entrants) for contest in contests):
         yield "Each counts with its best settings."
+    if cut_short := [contest for contest in contests if _outlasts_a_budget(contest)]:
+        lowest = {min(each.point.sample.cut_off_at for each in contest.entrants) for contest in cut_short}
+        size = f" of {brief(lowest.pop())} evaluations" if len(lowest) == 1 else ""
+        yield f"Where budgets differ, only successes within the lower one{size} count."
     if any(sample.failed for sample in samples):
         yield "Failed runs count as unsolved."
     if any(sample.pending for sample in samples):

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pipeline.analysis.curves import budget_curve, target_curve
-from pipeline.analysis.ecdf import ecdf_curve, log_spaced
+from pipeline.analysis.ecdf import ecdf_curve, known_until, log_spaced
 from pipeline.analysis.exact_curves import exact_best_values, exact_hitting_times
 from pipeline.analysis.quantiles import QUANTILES
 from pipeline.analysis.stacked import Curve, by_problem
@@ -206,13 +206,22 @@ class EcdfChart(TracedChart):
 
     @functools.cached_property
     def ecdfs(self) -> dict[Line, Curve]:
-        """As `ecdf_curve` gives them, with their areas."""
+        """As `ecdf_curve` gives them, and `area_end`. Each ends where its budget cut runs off.
+
+        The areas of a panel all end at the first such budget, so that they can be compared.
+        """
         found = {}
         for panel in self.layout.panels:
             if traced := self.traced(panel.lines):
-                budgets = log_spaced(1, usual_budgets(list(traced.values()))[-1])
+                end = usual_budgets(list(traced.values()))[-1]
+                limits = {line: min(end, known_until(each.sample)) for line, each in traced.items()}
+                budgets = np.union1d(log_spaced(1, end), list(limits.values()))
+                area_end = np.array(min(limits.values()))
                 for line, traces, targets in self.with_targets(panel, even=True):
-                    found[line] = ecdf_curve(traces.hitting_times(targets), budgets)
+                    times = traces.hitting_times(targets)
+                    shares = np.where(budgets <= limits[line], ecdf_curve(times, budgets)["ecdf"], np.nan)
+                    areas = ecdf_curve(times, area_end[None]) | {"area_end": area_end}
+                    found[line] = areas | {"budget": budgets, "ecdf": shares}
         return found
 
     def curves_of(self, panel: Panel) -> dict[Line, CellCurve]:

@@ -128,7 +128,7 @@ def _areas(chart: EcdfChart, all_series: list[Series], name: str) -> Table:
         for series in all_series
         if (curve := curves.get(series.points[0].sample.id))
     ]
-    end = brief(max(curve["budget"][-1] for curve in chart.ecdfs.values()))
+    end = brief(max(float(curve["area_end"]) for curve in chart.ecdfs.values()))
     caption = f"Area under the ECDF over targets{chart.on_what}, from 1 to {end} evaluations; 1 is ideal."
     return tables.table(f"{name} area", caption, rows)
 

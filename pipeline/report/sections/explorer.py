@@ -93,6 +93,7 @@ def _cell_data(study: Study, most: int) -> dict[str, Any]:
     statistics = [each for each in statistics if not np.isnan(columns[each.value]).all()]
     settings = list(_settings(study, points))
     x = _opening_view(study, settings)
+    engines = [point.sample.engine for point in points]
     styles = [study.style(point.cell) for point in points]
     style_codes = {style: code for code, style in enumerate(dict.fromkeys(styles))}
     return {
@@ -101,6 +102,7 @@ def _cell_data(study: Study, most: int) -> dict[str, Any]:
         "columns": {name: _base64(values) for name, values in columns.items()},
         "settings": settings,
         "verdict": _verdicts(points),
+        "engine": _coded("engine", "engine", engines, sorted(set(engines)), str),
         "statistics": [each._asdict() for each in statistics],
         "x": x,
         # Where few cells have a solved run, the best values say more than the runtime.

@@ -24,8 +24,8 @@ from pipeline.store.attributes import remarks, seeds
 
 MOST_PROBLEMS, MOST_FIGURES, MOST_COMMANDS = 30, 60, 20
 _ENGINES = {
-    "steps": "Every evaluation was simulated (engine=steps).",
-    "events": "Only the moves were simulated, exactly in distribution (engine=events).",
+    "steps": "Every evaluation was simulated{} (engine=steps).",
+    "events": "Only the moves were simulated{}, exactly in distribution (engine=events).",
 }
 
 
@@ -163,6 +163,16 @@ def _method(study: Study) -> Iterator[str]:
         )
 
 
+def _engines(study: Study) -> Iterator[str]:
+    cells = {engine: [each.cell for each in study.samples if each.engine == engine] for engine in _ENGINES}
+    is_mixed = all(cells.values())
+    for engine, sentence in _ENGINES.items():
+        if cells[engine]:
+            yield sentence.format(f" in {study.which_cells(cells[engine])}" if is_mixed else "")
+    if is_mixed:
+        yield "summary.csv has the engine of each cell."
+
+
 def _commands(study: Study) -> Iterator[str]:
     attributes, commands = study.ds.attrs, stored_commands(study.ds)
     lines = list(dict.fromkeys(entry["command"] for entry in commands))
@@ -170,12 +180,12 @@ def _commands(study: Study) -> Iterator[str]:
         yield f"The last {MOST_COMMANDS} of {len(lines):,} commands; the dataset's attributes have all."
     yield Code("\n".join(lines[-MOST_COMMANDS:]))
     is_imported = attributes["engine"] == "imported"
-    names = ("tolerance",) if is_imported else ("engine", "until", "tolerance")
+    names = ("tolerance",) if is_imported else ("until", "tolerance")
     yield f"All runs have {listed(settings({name: attributes[name] for name in names}))}."
     if not is_imported:
         used = list(map(str, seeds(study.ds)))
         yield f"The {'seed is' if len(used) == 1 else 'seeds are'} {listed(used, MOST_COMMANDS)}."
-    yield _ENGINES.get(attributes["engine"], "")
+    yield " ".join(_engines(study))
     first_use = {tuple(entry["versions"].items()): entry["started"] for entry in reversed(commands)}
     for versions, started in sorted(first_use.items(), key=lambda item: item[1])[-MOST_COMMANDS:]:
         yield f"From {started[:16].replace('T', ' ')} UTC: {', '.join(map(' '.join, versions))}."

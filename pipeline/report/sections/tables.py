@@ -201,7 +201,7 @@ def comparisons(study: Study, problem: ProblemCells) -> Table:
             each for each in shown if problem.labels(each[0].cell, problem.problem_axes) == problem.featured
         ]
         shown = evenly_spaced(featured or shown, 70)
-    rows = [_pair_columns(problem, pair) | _comparison_columns(test) for pair, test in shown]
+    rows = [_pair_columns(problem, pair) | _comparison_columns(pair, test) for pair, test in shown]
     caption = (
         f"Algorithms on {problem.title}, pair by pair. The speed-up is the rival's ERT over the algorithm's, "
         f"and the chance to be faster is Vargha and Delaney's A. A winner needs p ≤ {compare.LEVEL} in the "
@@ -231,7 +231,7 @@ def _pair_columns(problem: ProblemCells, pair: compare.Pair) -> Entries:
     }
 
 
-def _comparison_columns(test: compare.Comparison) -> Entries:
+def _comparison_columns(pair: compare.Pair, test: compare.Comparison) -> Entries:
     if test.remark:
         return {"remark": test.remark}
     row: Entries = {}
@@ -243,6 +243,8 @@ def _comparison_columns(test: compare.Comparison) -> Entries:
             "p (Holm)": _p_value(test.p_adjusted),
             "winner": test.winner or "neither",
         }
+    elif pair.first.solved or pair.second.solved:
+        row["winner"] = "none: no success within the lower budget"
     else:
         row["winner"] = "none: no success"
     if not math.isnan(test.best_p_adjusted):

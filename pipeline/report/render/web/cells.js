@@ -43,10 +43,11 @@ const cellColumns = [
   columnOfNumbers("solved", "solved", columns.solved),
   ...data.statistics.flatMap(columnsOfStatistic),
   ...(data.verdict.labels.length > 0 ? [columnOfSetting(data.verdict)] : []),
+  ...(data.engine.labels.length > 1 ? [columnOfSetting(data.engine)] : []),
 ];
 const order = { column: null, sign: 1 };
 
-/** A word has to occur among a row's settings or in its verdict. A condition compares one column. */
+/** A word has to occur among a row's settings, verdict or engine. A condition compares one column. */
 function testOf(word) {
   const [, name, relation, wantedText] = word.match(/^(.+?)(<=|>=|<|>|=)(.+)$/) ?? [];
   const column = cellColumns.find((each) => [each.key, each.name].some((own) => own.toLowerCase() === name));
