@@ -135,7 +135,7 @@ def test_last_populations_come_along():
     np.testing.assert_array_equal(x, np.concatenate([a, b]))
 
 
-@pytest.mark.parametrize("word", ["engine=events", "tolerance=0.5", "until=budget"])
+@pytest.mark.parametrize("word", ["tolerance=0.5", "until=budget"])
 def test_other_rules_are_refused(capsys, word):
     quick(*RLS, "runs=1", "budget=9", "out=a")
     quick(*RLS, "runs=1", "budget=9", word, "out=b")

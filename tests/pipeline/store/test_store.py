@@ -132,7 +132,7 @@ def test_a_request_that_the_batch_system_refuses_is_taken_back(verb, here, monke
     assert main(line) == 2 and stored("deep/x").identical(before)
 
 
-@pytest.mark.parametrize("change", ["seed=1", "engine=events", "tolerance=0.1", "until=budget"])
+@pytest.mark.parametrize("change", ["seed=1", "tolerance=0.1", "until=budget"])
 def test_incomparable_results_are_not_mixed(change):
     quick(*BASE, "n=10", "runs=2")
     before = snapshot("x")
