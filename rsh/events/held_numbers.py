@@ -20,7 +20,7 @@ class OpenNumbers(Landscape):
     """
 
     def __init__(self, n: int) -> None:
-        self.n, self.sign, self.slope_end = n, 1.0, 0
+        self.n, self.sign, self.slope_end = n, 1.0, -1
         self.table, self.maxima, self.closed = np.empty(n + 1), np.empty((2, n + 1)), np.zeros(1)
 
     def open_all(self) -> None:
