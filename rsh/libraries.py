@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import inspect
 import site
 import sysconfig
 from pathlib import Path
@@ -12,6 +13,16 @@ _INSTALL_FOLDER_NAMES = ("site-packages", "dist-packages")
 def is_builtin(thing: object) -> bool:
     """Whether a class or function belongs to this package."""
     return (getattr(thing, "__module__", None) or "").partition(".")[0] == "rsh"
+
+
+def is_users(value: object) -> bool:
+    """Whether `value` is a plain function from the user's own files."""
+    return inspect.isfunction(value) and not is_builtin(value) and not _in_library(value.__code__.co_filename)
+
+
+@functools.cache
+def _in_library(file: str) -> bool:
+    return is_library(Path(file))
 
 
 def is_library(path: Path) -> bool:

@@ -94,7 +94,7 @@ class Loop:
         return [method for cls in self.users_classes for method in parts.users_methods(cls)]
 
     def _constants_of_parts(self) -> Hashable:
-        return user_functions.constants(self._users_methods())
+        return tuple(map(parts.constants_of, self.users_classes))
 
     def _declined(self) -> int:
         return sum(int(objective.declined[0]) for objective in self.objectives)

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rsh.compiled import parts
-from rsh.compiled.user_functions import is_users
-from rsh.libraries import is_builtin
+from rsh.libraries import is_builtin, is_users
 from rsh.model_based_run import ModelBasedRun
 from rsh.multiobjective_run import MultiObjectiveRun
 from rsh.references import instructions, references

@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from rsh.compiled.jit import cached
 from rsh.compiled.rules import Unsupported
 
 _WORDS = 256
@@ -39,6 +40,37 @@ class DrawnArguments:
         self.has_lists = any(type(value) in (list, tuple) for value in drawn.values())
         self.signature = tuple(self.types.items()), self.has_lists
         """Instances with equal signatures can share machine code."""
+        self._slots = np.zeros((len(self.values), _WORDS), np.int64)
+        for slot, value in zip(self._slots, self.values.values(), strict=True):
+            _store(slot, value)
+        self.address = self._slots.ctypes.data
+        """Where compiled code finds them, for as long as this object lives."""
+
+    def reader(self, names: Sequence[str]) -> Any:
+        """For compiled code: a function that puts the drawn arguments into a tuple with entries `names`.
+
+        It finds their address in `words[position]`, since machine code on disk must hold none.
+        """
+        kinds = {i: self.types[name] for i, name in enumerate(names) if name in self.types}
+        offsets = {i: list(self.values).index(names[i]) * self._slots.strides[0] for i in kinds}
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            constants, words, position = arguments
+            entries, word = cgutils.unpack_tuple(builder, constants, len(names)), ir.IntType(64)
+            for i, kind in kinds.items():
+                start = builder.load(builder.gep(builder.bitcast(words, word.as_pointer()), [position]))
+                address = builder.add(start, word(offsets[i]))
+                entries[i] = builder.load(
+                    builder.inttoptr(address, context.get_value_type(kind).as_pointer())
+                )
+            return context.make_tuple(builder, signature.return_type, entries)
+
+        @extending.intrinsic
+        def with_drawn(typing_context: Any, constants: types.BaseTuple, words: Any, position: Any) -> Any:
+            result = types.Tuple([kinds.get(i, kind) for i, kind in enumerate(constants)])
+            return result(constants, words, position), generate
+
+        return with_drawn
 
 
 def _as_data(name: str, value: Any) -> Any:
@@ -48,38 +80,6 @@ def _as_data(name: str, value: Any) -> Any:
     if is_numeric or type(value) in (bool, float) or (type(value) is int and value.bit_length() < 64):
         return value
     raise Unsupported(f"its argument '{name}' is neither a number of up to 64 bits nor an array or list")
-
-
-class ArgumentMemory:
-    """Where compiled code finds drawn arguments of the same types as `example`."""
-
-    def __init__(self, example: DrawnArguments) -> None:
-        self.slots = {name: np.zeros(_WORDS, np.int64) for name in example.values}
-        self.put(example)
-
-    def put(self, arguments: DrawnArguments) -> None:
-        self.arguments = arguments  # The slots only point to the arrays, so these must be kept alive.
-        for name, value in arguments.values.items():
-            _store(self.slots[name], value)
-
-    def reader(self, names: Sequence[str]) -> Any:
-        """For compiled code: a function that puts the drawn arguments into a tuple with entries `names`."""
-        places = {i: name for i, name in enumerate(names) if name in self.slots}
-        kinds = {i: self.arguments.types[name] for i, name in places.items()}
-
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            entries = cgutils.unpack_tuple(builder, arguments[0], len(names))
-            for i, name in places.items():
-                address = ir.IntType(64)(self.slots[name].ctypes.data)
-                pointer = builder.inttoptr(address, context.get_value_type(kinds[i]).as_pointer())
-                entries[i] = builder.load(pointer)
-            return context.make_tuple(builder, signature.return_type, entries)
-
-        @extending.intrinsic
-        def with_drawn(typing_context: Any, constants: types.BaseTuple) -> Any:
-            return types.Tuple([kinds.get(i, kind) for i, kind in enumerate(constants)])(constants), generate
-
-        return with_drawn
 
 
 @extending.intrinsic
@@ -92,7 +92,7 @@ def _write(typing_context: Any, slot: types.Array, value: types.Type) -> Any:
     return types.none(slot, value), generate
 
 
-@numba.njit(_nrt=False)
+@cached(_nrt=False)
 def _store(slot: np.ndarray, value: Any) -> None:
     """Without reference counts an array is just an address and a shape, which stay valid after this call."""
     _write(slot, value)

@@ -4,55 +4,80 @@ On its own, numba notices edits only in the file of the cached function, and run
 also numbers a function's files in one index, so two machines that write at once can get each other's code.
 
 Here each function has a folder named by a digest of every `rsh` module that it can reach. In it, each
-processor and signature has one file, which holds its own checksum and appears in one rename. No process waits
-for another, and no lock is needed, which many cluster file systems would keep local to a node.
+processor and signature has one file, which holds its own checksum and appears in one rename. So no lock is
+needed, which many cluster file systems would keep local to a node. `one_at_a_time` merely saves work.
 """
 
 import contextlib
+import fcntl
 import functools
 import hashlib
+import itertools
 import os
 import pickle
 import re
 import sys
+import tempfile
 import threading
+import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 import platformdirs
 from numba.core import serialize
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^\s*(?:from|import) (rsh[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _configuring = threading.Lock()
+_LONGEST_WAIT = 20.0
+"""Seconds. A process that holds a lock for longer may have been suspended."""
+_LEAST_BYTES = 2**16
+"""Each file counts as at least so large, which limits their number too."""
 
 
 def attach(dispatcher: Any, modules: Iterable[str], variant: str = "") -> None:
     """Keep the machine code of `dispatcher` on disk, until `modules` or their imports change."""
     function = dispatcher.py_func
-    versions = f"{sys.version_info[:2]} {numba.__version__} {np.__version__}"
-    digest = hashlib.sha256(f"{versions} {function.__module__} {function.__qualname__} {variant}".encode())
+    name = f"{function.__module__} {function.__qualname__} {variant}"
+    digest = hashlib.sha256(f"{compiler_description()} {name}".encode())
     for module in sorted(_reachable(modules)):
         digest.update(_source(module))
-    if not (root := _root()):
+    if not (folder := root()):
         return
     # The setting is changed only briefly, so that users' own cached functions keep theirs.
     with _configuring:
         previous = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
-        Locator.next_folder = root / f"{function.__name__}-{digest.hexdigest()[:20]}"
+        Locator.next_folder = folder / f"{function.__name__}-{digest.hexdigest()[:20]}"
         try:
             dispatcher._cache = _CacheWithoutIndex(function)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = previous
 
 
-def _root() -> Path | None:
+def compiler_description() -> str:
+    """The versions, and those of numba's settings that may bear on the code."""
+    settings = [
+        (name, value)
+        for name, value in vars(numba.config).items()
+        if name.isupper() and "CACHE" not in name and "THREAD" not in name
+    ]
+    return f"{sys.version_info[:2]} {numba.__version__} {llvmlite.__version__} {np.__version__} {settings}"
+
+
+@functools.cache
+def package_digest() -> bytes:
+    return hashlib.sha256(b"".join(_SOURCES)).digest()
+
+
+def root() -> Path | None:
     """The first of the usual places that can be written to."""
     for place in (numba.config.CACHE_DIR, platformdirs.user_cache_dir("rsh"), _PACKAGE / "__pycache__"):
         with contextlib.suppress(OSError):
@@ -125,7 +150,7 @@ class _Entries:
             _write_with_checksum(self._file(key), serialize.dumps((key, data)))
 
     def _stored(self, key: Any) -> Any:
-        if (content := _read_intact(self._file(key))) is None:
+        if (content := read_intact(self._file(key))) is None:
             return None
         stored_key, data = pickle.loads(content)
         return data if stored_key == key else None  # Two types may have the same name.
@@ -144,7 +169,55 @@ def _write_with_checksum(file: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _read_intact(file: Path) -> bytes | None:
+def write_within_limit(file: Path, content: bytes, most_bytes: int) -> None:
+    """Write the file if that is possible, and delete the oldest in its folder beyond `most_bytes` in all."""
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(exist_ok=True)
+        _write_with_checksum(file, content)
+        total = 0
+        for each in sorted(os.scandir(file.parent), key=lambda each: -each.stat().st_mtime_ns):
+            total += max(each.stat().st_size, _LEAST_BYTES)
+            if total > most_bytes:
+                _delete(each)
+
+
+@contextlib.contextmanager
+def one_at_a_time(entry: Path) -> Iterator[None]:
+    """Let the first process on this machine that wants an entry make it, while the others wait for a while.
+
+    Those then go on all at once, so nobody waits twice. The lock lies apart from the cache, which may be on a
+    shared file system, and ends with the process that holds it.
+    """
+    name = hashlib.sha256(repr((os.uname().nodename, os.getuid(), entry)).encode()).hexdigest()[:20]
+    with contextlib.ExitStack() as cleanup:
+        with contextlib.suppress(OSError):
+            file = Path(tempfile.gettempdir(), f"rsh-compiling-{name}")
+            descriptor = os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+            cleanup.callback(os.close, descriptor)
+            cleanup.callback(_delete, file)
+            if not _lock(descriptor):
+                deadline = time.monotonic() + _LONGEST_WAIT
+                while not _lock(descriptor) and time.monotonic() < deadline:
+                    time.sleep(0.02)
+                cleanup.close()
+        yield
+
+
+def _delete(file: os.PathLike[str]) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(file)
+
+
+def _lock(descriptor: int) -> bool:
+    """Unlike a lock of `flock`, this one is not inherited by a child, which could outlive its parent."""
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def read_intact(file: Path) -> bytes | None:
     """What was written to the file, or None if it is missing, unreadable or damaged."""
     try:
         checksum, _, content = file.read_bytes().partition(b"\n")
@@ -181,6 +254,20 @@ def _source(module: str) -> bytes:
     return b"".join(file.read_bytes() for file in files)
 
 
+def _number_functions_anew() -> None:
+    """numba counts the functions that it compiles from 1, and tells their symbols apart by these numbers.
+
+    So code from two processes could have one symbol for two versions of a function, and the first that is
+    loaded would serve the callers of both.
+    """
+    FunctionIdentity._unique_ids = itertools.count(int.from_bytes(os.urandom(8)))
+
+
+_number_functions_anew()
+os.register_at_fork(after_in_child=_number_functions_anew)
+
 # The sources are read at import. Otherwise a later edit would file the old code under the new digest.
-for _file in _PACKAGE.rglob("*.py"):
-    _source(".".join(_file.relative_to(_PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"))
+_SOURCES = [
+    _source(".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"))
+    for file in sorted(_PACKAGE.rglob("*.py"))
+]

@@ -41,8 +41,13 @@ def reason(error: Exception) -> str:
     return f"numba cannot compile it ({cause[0] if cause else type(error).__name__})"
 
 
-def _refusal(text: object, place: ir.Loc) -> Exception:
-    return numba.TypingError(f"«{text} ({Path(place.filename).name}, line {place.line})»")
+def place(file: str, line: int) -> str:
+    """How a reason ends if it has a place in the code."""
+    return f"({Path(file).name}, line {line})"
+
+
+def _refusal(text: object, location: ir.Loc) -> Exception:
+    return numba.TypingError(f"«{text} {place(location.filename, location.line)}»")
 
 
 class _Statements:

@@ -5,14 +5,14 @@ Callers reach it by its address, so they are compiled once, and cached, whoever 
 
 import collections
 import functools
-from collections.abc import Hashable
 from numbers import Real
 from typing import Any
 
 import numba
 from numba import extending, types
 
-from rsh.compiled import checks, user_functions
+from rsh.compiled import checks, user_cache, user_functions
+from rsh.compiled.constants import Constants
 from rsh.compiled.jit import cached
 from rsh.libraries import is_builtin
 
@@ -26,43 +26,40 @@ def elementwise(owner: object, name: str) -> int:
     The method can read the numbers among the owner's attributes. The address holds only in this process.
     """
     method = getattr(type(owner), name)
-    if address := _builtin_address(method):
-        return address
+    if is_builtin(method):
+        return _of_builtin(method).address
     attributes = {key: getattr(owner, key) for key in dir(owner) if not key.startswith("_")}
     numbers: Any = tuple((key, value) for key, value in attributes.items() if isinstance(value, Real))
     try:
-        return _compiled(method, numbers, user_functions.constants([method]))[0]
+        return _of_users(method, numbers, Constants([method], numbers)).address
     except Exception as error:  # numba raises many kinds
         raise ValueError(f"{method.__qualname__} cannot be compiled: {checks.reason(error)}") from error
 
 
 @functools.cache
-def _builtin_address(method: Any) -> int | None:
-    return _compiled(method, (), None)[0] if is_builtin(method) else None
+def _of_builtin(method: Any) -> types.CompileResultWAP:
+    extending.register_jitable(forceinline=True, **_OPTIONS)(method)
+    apply = _loop(method, None)
+    # Machine code is filed under these names, in the process and on disk.
+    apply.__module__, apply.__qualname__ = method.__module__, f"{method.__qualname__}_elementwise"
+    dispatcher = cached(apply, no_cfunc_wrapper=False, **_OPTIONS)
+    dispatcher.compile(_SIGNATURE)
+    return types.CompileResultWAP(dispatcher.overloads[_SIGNATURE])
 
 
 @functools.cache
-def _compiled(method: Any, numbers: tuple[tuple[str, Any], ...], constants: Hashable) -> tuple[int, Any]:
-    """The address, and the dispatcher, without which the machine code would be freed."""
-    owner = None
-    if is_builtin(method):
-        extending.register_jitable(forceinline=True, **_OPTIONS)(method)
-    else:
-        owner = collections.namedtuple("Attributes", dict(numbers))(**dict(numbers))  # type: ignore[misc]
-        method = numba.njit(user_functions.checked_copy(method), error_model="numpy")
+def _of_users(method: Any, numbers: Any, constants: Constants) -> types.CompileResultWAP:
+    owner = collections.namedtuple("Attributes", dict(numbers))(**dict(numbers))  # type: ignore[misc]
+    apply = _loop(numba.njit(user_functions.checked_copy(method), error_model="numpy"), owner)
+    dispatcher = numba.njit(apply, error_model="numpy")
+    return types.CompileResultWAP(user_cache.compiled([dispatcher], _SIGNATURE, [constants]))
 
+
+def _loop(method: Any, owner: Any) -> Any:
     def apply(pointer: Any, size: int) -> float:
         values = numba.carray(pointer, size)
         for i in range(size):
             values[i] = method(owner, values[i])
         return 0.0
 
-    # Machine code is filed under these names, in the process and on disk.
-    apply.__module__, apply.__qualname__ = method.__module__, f"{method.__qualname__}_elementwise"
-    dispatcher = (
-        cached(apply, no_cfunc_wrapper=False, **_OPTIONS)
-        if owner is None
-        else numba.njit(apply, error_model="numpy")
-    )
-    dispatcher.compile(_SIGNATURE)
-    return types.CompileResultWAP(dispatcher.overloads[_SIGNATURE]).address, dispatcher
+    return apply

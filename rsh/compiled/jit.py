@@ -1,12 +1,10 @@
 """How the rest of the package asks for machine code.
 
-Built-in code is cached on disk. Users' code is not, since numba would also freeze the data that it loads from
-files, and it is compiled only as far as it provably does what Python would (see `rsh.compiled.checks`).
+Users' code is compiled only as far as it provably does what Python would (see `rsh.compiled.checks`).
 """
 
 import functools
 import logging
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +12,8 @@ import numba
 import numpy as np
 from numba import extending, types
 
-from rsh.compiled import cache, checks, parts, passes
+from rsh.compiled import cache, checks, parts, passes, user_cache
+from rsh.compiled.constants import Constants
 from rsh.compiled.parts import Part
 from rsh.libraries import is_builtin
 
@@ -116,17 +115,13 @@ def _compile_builtin(function: Any, signature: tuple[types.Type, ...], classes: 
 
 @functools.cache
 def _compile_with_users_parts(function: Any, signature: tuple[types.Type, ...], names: str) -> Any:
-    for dispatcher in (
-        _without_reference_counts(function),
-        numba.njit(nogil=True, **passes.OPTIONS)(function),
-    ):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return dispatcher.compile(signature)
-        except Exception as error:  # numba raises many kinds
-            reason = checks.reason(error)
-    warn_of_interpreter(names, reason)
-    return function
+    dispatchers = _without_reference_counts(function), numba.njit(nogil=True, **passes.OPTIONS)(function)
+    constants = [Constants([function]), *parts.constants_in(signature)]
+    try:
+        return user_cache.compiled(dispatchers, signature, constants).entry_point
+    except Exception as error:  # numba raises many kinds
+        warn_of_interpreter(names, checks.reason(error))
+        return function
 
 
 @functools.cache

@@ -3,14 +3,15 @@
 import functools
 import inspect
 import math
-import warnings
 from typing import Any
 
 import numba
 import numpy as np
 from numba import extending, types
 
-from rsh.compiled.arguments import ArgumentMemory, DrawnArguments, as_array
+from rsh.compiled import passes, user_cache
+from rsh.compiled.arguments import DrawnArguments, as_array
+from rsh.compiled.constants import Constants
 from rsh.compiled.rules import Unsupported
 from rsh.compiled.user_functions import helper, require_ordinary
 
@@ -18,22 +19,23 @@ from rsh.compiled.user_functions import helper, require_ordinary
 def compile_objective(
     function: functools.partial[Any],
     dtype: np.dtype,
-    memory: ArgumentMemory | None = None,
+    drawn: DrawnArguments | None = None,
     outputs: int = 1,
     takes_number: bool = False,
 ) -> Any:
     """A C function of the type `machine.OBJECTIVE`. It gives NaN wherever the interpreter must be asked.
 
-    `function` gets the point, or with `takes_number` its only entry, and also the arguments in `memory`.
+    `function` gets the point, or with `takes_number` its only entry, and arguments of the types of `drawn`.
     If it has several `outputs`, they are written as floats behind the point, and the first is returned.
+    Behind the room for these lies the address of the drawn arguments, if there are any.
     """
-    memory = memory or ArgumentMemory(DrawnArguments({}))
-    keywords = function.keywords | dict.fromkeys(memory.slots)
+    drawn = drawn or DrawnArguments({})
+    keywords = function.keywords | dict.fromkeys(drawn.values)
     call = inspect.signature(function.func).bind(None, **keywords)
     call.apply_defaults()
     if call.kwargs:
         raise Unsupported("it has keyword-only arguments")
-    has_lists = memory.arguments.has_lists or any(isinstance(value, list) for value in call.args[1:])
+    has_lists = drawn.has_lists or any(isinstance(value, list) for value in call.args[1:])
     fixed = tuple(as_array(value) if isinstance(value, list) else value for value in call.args[1:])
     require_ordinary(fixed)
     if extending.is_jitted(function.func):
@@ -42,12 +44,13 @@ def compile_objective(
         target = helper(function.func, has_lists)
     else:
         raise Unsupported("it is not a plain function")
-    with_drawn = memory.reader(list(call.arguments)[1 : len(call.args)])
+    names = tuple(call.arguments)[1 : len(call.args)]
+    with_drawn = drawn.reader(names)
     point, result = _first_entry if takes_number else _whole, _one_value if outputs == 1 else _several_values
 
-    @numba.njit
+    @numba.njit(no_cpython_wrapper=True, **passes.OPTIONS)
     def evaluate(data: Any, n: int) -> float:
-        returned = target(point(numba.carray(data, n)), *with_drawn(fixed))
+        returned = target(point(numba.carray(data, n)), *with_drawn(fixed, data, n + outputs))
         return result(returned, numba.carray(data, n + outputs)[n:])
 
     def guarded(data: Any, n: int) -> float:
@@ -56,8 +59,11 @@ def compile_objective(
         except Exception:
             return math.nan
 
-    with warnings.catch_warnings(action="ignore"):
-        return numba.cfunc(types.float64(types.CPointer(numba.from_dtype(dtype)), types.int64))(guarded)
+    signature = types.CPointer(numba.from_dtype(dtype)), types.int64
+    variant = outputs, takes_number, has_lists, names, repr(drawn.signature)
+    constants = Constants([function.func], [fixed, variant])
+    dispatcher = numba.njit(guarded, pipeline_class=passes.Pipeline)
+    return types.CompileResultWAP(user_cache.compiled([dispatcher], signature, [constants]))
 
 
 @extending.register_jitable(inline="always")

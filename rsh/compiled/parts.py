@@ -20,6 +20,7 @@ from numba import extending, types
 from numba.core.typing.templates import AttributeTemplate
 
 from rsh.compiled import layout, optional, passes, user_functions  # noqa: F401  (`optional` registers itself.)
+from rsh.compiled.constants import Constants
 from rsh.compiled.rules import Unsupported
 from rsh.libraries import is_builtin
 
@@ -41,14 +42,28 @@ def walk(values: Iterable[Any]) -> list[Part]:
     return list(found.values())
 
 
-@functools.cache
 def _methods(cls: type) -> dict[str, Any]:
-    members = inspect.getmembers(cls, inspect.isfunction)
-    return {name: method for name, method in members if not name.startswith("__")}
+    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    names = (name for name in sorted(members) if not name.startswith("__"))
+    return {name: members[name] for name in names if inspect.isfunction(members[name])}
 
 
 def users_methods(cls: type) -> list[Any]:
     return [method for method in _methods(cls).values() if not is_builtin(method)]
+
+
+def constants_of(cls: type) -> Constants:
+    methods = _methods(cls)
+    return Constants(methods.values(), methods.keys())
+
+
+def constants_in(kinds: Iterable[types.Type]) -> list[Constants]:
+    """Those of the checked parts among these types, and of all parts that they hold."""
+    found = []
+    for kind in kinds:
+        if isinstance(kind, _PartType):
+            found += [kind.constants, *constants_in(member for _, member in kind.fields)]
+    return found
 
 
 def signature(values: Iterable[Any], checked: bool) -> tuple[types.Type, ...]:
@@ -86,7 +101,7 @@ def _type_of(part: Part, checked: bool) -> "_PartType":
     attributes = {name: value for name, value in vars(part).items() if isinstance(value, visible)}
     constants = None
     if checked:
-        constants = user_functions.constants(users_methods(cls))
+        constants = constants_of(cls)
         if replaced := vars(part).keys() & _methods(cls).keys():
             raise Unsupported(f"an attribute of {cls.__name__} replaces its method {min(replaced)}")
         for value in attributes.values():
@@ -103,11 +118,11 @@ def _typeof(part: Part, context: Any) -> "_PartType":
 class _PartType(types.Type):
     """`constants` is None for unchecked parts. Else it makes a new type when a global variable changes."""
 
-    def __init__(self, part_class: type, fields: Fields, constants: Hashable) -> None:
+    def __init__(self, part_class: type, fields: Fields, constants: Any) -> None:
         self.part_class, self.fields, self.constants = part_class, fields, constants
         self._hash = hash(self.key)  # Computed each time, it would go through all nested parts again.
         members = ", ".join(f"{name}: {kind}" for name, kind in fields)
-        variant = "" if constants is None else f" checked {id(self)}"
+        variant = "" if constants is None else " checked"
         super().__init__(f"{part_class.__module__}.{part_class.__qualname__}({members}){variant}")
 
     def __hash__(self) -> int:
@@ -133,7 +148,7 @@ def _part_type(cls: type, fields: Fields, constants: Hashable) -> _PartType:
     extending.register_model(kind)(layout.PartModel)
     extending.unbox(kind)(layout.unbox)
     for name, method in _methods(cls).items():
-        if name not in dict(fields) and not isinstance(inspect.getattr_static(cls, name), staticmethod):
+        if name not in dict(fields):
             _add_method(kind, name, method, checked=constants is not None)
     return kind(cls, fields, constants)
 

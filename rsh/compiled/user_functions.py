@@ -5,11 +5,9 @@ user's function, which calls copies of its helpers. When a global variable has c
 """
 
 import functools
-import hashlib
 import inspect
 import random
 from collections.abc import Hashable, Iterable
-from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -17,21 +15,12 @@ import numpy as np
 from numba import extending
 
 from rsh.compiled import checks, passes
+from rsh.compiled.constants import Constants
 from rsh.compiled.rules import Unsupported
-from rsh.libraries import is_builtin, is_library
+from rsh.libraries import is_builtin, is_users
 from rsh.references import references
 
 _copies: dict[Hashable, Any] = {}
-
-
-def is_users(value: Any) -> bool:
-    """Whether `value` is a plain function from the user's own files."""
-    return inspect.isfunction(value) and not is_builtin(value) and not _in_library(value.__code__.co_filename)
-
-
-@functools.cache
-def _in_library(file: str) -> bool:
-    return is_library(Path(file))
 
 
 def reachable_values(functions: Iterable[Any]) -> list[Any]:
@@ -53,31 +42,11 @@ def draws_normal_from_random(functions: Iterable[Any]) -> bool:
     return any(value is random.gauss or value is random.normalvariate for value in used)
 
 
-def constants(functions: Iterable[Any]) -> Hashable:
-    """A key that changes whenever anything does that numba would treat as a constant in these functions."""
-    return tuple(map(_key, reachable_values(functions)))
-
-
-def constants_of_objective(function: functools.partial[Any]) -> Hashable:
-    """`constants`, and the further arguments. Among those even a list is compiled in."""
-    keys = [repr(value) if isinstance(value, list) else _key(value) for value in function.keywords.values()]
-    return constants(filter(inspect.isfunction, [function.func])), tuple(keys)
-
-
-def _key(value: Any) -> Any:
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        # A large array is not copied into the machine code, but read where it lies.
-        content = hashlib.sha256(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data).digest()
-        return id(value), value.dtype, value.shape, content
-    if isinstance(value, tuple):
-        return type(value), tuple(map(_key, value))
-    if isinstance(value, int):
-        return type(value), value
-    if isinstance(value, float | complex | str | bytes | slice | np.generic):
-        return type(value), repr(value)
-    if inspect.isfunction(value):
-        return value, value.__code__
-    return id(value) if callable(value) or inspect.ismodule(value) else type(value)
+def constants_of_objective(function: functools.partial[Any]) -> Constants:
+    """Among the further arguments even a list is compiled in."""
+    values = [repr(value) if isinstance(value, list) else value for value in function.keywords.values()]
+    is_function = inspect.isfunction(function.func) or extending.is_jitted(function.func)
+    return Constants([function.func] if is_function else [], values)
 
 
 def require_ordinary(value: Any) -> None:
@@ -118,7 +87,7 @@ def checked_copy(function: Any, has_lists: bool = False, callers: tuple[Any, ...
 
 def helper(function: Any, has_lists: bool, callers: tuple[Any, ...] = ()) -> Any:
     """The checked copy of `function`, for other compiled code to call."""
-    key = function if is_builtin(function) else (constants([function]), has_lists)
+    key = function if is_builtin(function) else (Constants([function]), has_lists)
     if key not in _copies:
         copy = checked_copy(function, has_lists, callers)
         _copies[key] = extending.register_jitable(**jit_options(function, has_lists))(copy)

@@ -26,7 +26,8 @@ from typing import Any
 
 import numpy as np
 
-from rsh.compiled.user_functions import is_users, reachable_values
+from rsh.compiled.user_functions import reachable_values
+from rsh.libraries import is_users
 
 _READ_ANY_ARGUMENT = [zip, map, itertools.takewhile]
 _READ_THEIR_FIRST = [

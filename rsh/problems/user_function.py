@@ -17,10 +17,9 @@ import numpy as np
 
 from rsh.bits import ones
 from rsh.compiled import checks, generators, user_functions
-from rsh.compiled.arguments import ArgumentMemory, DrawnArguments
+from rsh.compiled.arguments import DrawnArguments
 from rsh.compiled.jit import Part, is_builtin, warn_of_interpreter
 from rsh.compiled.objectives import compile_objective
-from rsh.compiled.rules import Unsupported
 from rsh.machine import OBJECTIVE, call
 from rsh.problems.definition import Definition, name_of
 from rsh.problems.list_safe import only_reads
@@ -53,7 +52,6 @@ class _Version:
 
     new_point: Callable[[], Any]
     code: Any = None
-    memory: ArgumentMemory | None = None
 
 
 class UserFunction(Part):
@@ -74,9 +72,10 @@ class UserFunction(Part):
         self.function, self.space, self.check, self.last_error = function, space, check, last_error
         self.compiles = compiles and not is_builtin(function.func)
         size = 1 if isinstance(space, CountedBits) else space.n
-        room = np.zeros(size + outputs, float if isinstance(space, Box) else np.int64)
-        self.plain, self.values = room[:size], room[size:].view(float)
+        room = np.zeros(size + outputs + 1, float if isinstance(space, Box) else np.int64)
+        self.plain, self.values = room[:size], room[size:-1].view(float)
         """The point, and behind it the values of a function that has several."""
+        self.address_of_drawn = room[-1:].view(np.int64)
         self.compiled = self.interpreted = 0
         """The addresses of the compiled function and of the interpreter's callback."""
         self.declined = np.zeros(1, np.int64)
@@ -125,15 +124,15 @@ class UserFunction(Part):
         if not (self.interpreted and self.compiles):
             return
         try:
-            arguments = DrawnArguments(drawn)
-        except Unsupported as error:
-            return warn_of_interpreter(self.name(), str(error))
+            self.arguments = arguments = DrawnArguments(drawn)
+        except Exception as error:  # numba raises many kinds
+            return warn_of_interpreter(self.name(), checks.reason(error))
+        self.address_of_drawn[0] = arguments.address
         if arguments.signature not in self.versions:
             self.versions[arguments.signature] = self._new_version(arguments)
         version = self.versions[arguments.signature]
         self.new_point = version.new_point
-        if version.memory:
-            version.memory.put(arguments)
+        if version.code:
             self.compiled = version.code.address
 
     # In the interpreter
@@ -183,8 +182,9 @@ class UserFunction(Part):
         if not takes_number and self.plain.dtype != float and only_reads(self.function.func, keywords):
             self.new_point = self.plain.tolist
         try:
-            memory = ArgumentMemory(arguments)
-            code = compile_objective(self.function, self.plain.dtype, memory, self.values.size, takes_number)
+            code = compile_objective(
+                self.function, self.plain.dtype, arguments, self.values.size, takes_number
+            )
         except Exception as error:  # numba raises many kinds
             objection = checks.reason(error)
         else:
@@ -194,7 +194,7 @@ class UserFunction(Part):
         if objection:
             warn_of_interpreter(self.name(), objection)
             return _Version(self.new_point)
-        return _Version(self.new_point, code, memory)
+        return _Version(self.new_point, code)
 
     @preserved_global_generators()
     @np.errstate(all="ignore")
