@@ -9,8 +9,6 @@ from rsh.events.offspring import offspring_law
 from rsh.events.semo import SEMOEvents
 from rsh.identify import describe_as_built
 
-_NANOSECONDS_PER_MOVE = {"k_bit": 250.0, "heavy_tailed": 12_000.0}
-_NANOSECONDS_PER_MOVE_AT_A_RATE = 1200.0
 _LOG_LONGEST = 650.0
 """A mean time below e^650, about 10^282, leaves room for the longest of any number of runs."""
 
@@ -31,24 +29,37 @@ def costs(described: AlgorithmDescription, problem: Any) -> Costs:
     mutation, n, gap, target = described.mutation, problem.n, _gap(problem), described.settings.target
     assert mutation is not None
     wanted = math.ceil(problem.optimum if target is None else target)
-    jump = gap if wanted > n - 2 * gap + 1 else 1  # The flips that the last vector takes.
-    events = 5.0 * n + wanted * _NANOSECONDS_PER_MOVE.get(mutation.kind, _NANOSECONDS_PER_MOVE_AT_A_RATE)
-    is_local = mutation.kind == "k_bit" and mutation.parameter == jump == 1
-    if not is_local and (mutation.kind == "k_bit" or (mutation.has_rate and mutation.parameter == 1)):
+    jump = gap if wanted > n - 2 * gap + 1 else 1  # This many bits must flip for the last vector.
+    events = 8.0 * n + wanted * _nanoseconds_per_move(mutation, n)
+    is_one_bit = mutation.kind == "k_bit" and mutation.parameter == 1
+    if is_one_bit and jump == 1:
+        return Costs(events, _with_steps(n, wanted, _semo_evaluations(n, wanted), flips=1.0), ends=True)
+    if mutation.kind == "k_bit" or (mutation.has_rate and mutation.parameter == 1):
         return Costs(events, math.inf, ends=False)  # A fixed number of flips may leave a run stuck.
-    ends = is_local or _log_longest_wait(mutation, n, gap) + 2 * math.log(n + 1) < _LOG_LONGEST
     rate = mutation.parameter if mutation.has_rate else 1 / n
-    flips = math.sqrt(n) if mutation.kind == "heavy_tailed" else n * rate
-    evaluations = _semo_evaluations(n, wanted)
-    if not is_local:
-        evaluations *= _slowdown(n, rate, wanted, jump)
-        evaluations /= 1.0 if mutation.kind in ("resampling", "shift") else -math.expm1(-n * rate)
-    return Costs(events, evaluations * (22.0 + 3.0 * flips), ends)
+    evaluations = _semo_evaluations(n, wanted) * _slowdown(n, rate, wanted, jump)
+    if mutation.kind in ("standard", "heavy_tailed"):  # These waste the offspring in which no bit flips.
+        evaluations /= -math.expm1(-n * rate)
+    flips = n * rate if mutation.has_rate else math.sqrt(n)
+    ends = _log_longest_wait(mutation, n, gap) + 2 * math.log(n + 1) < _LOG_LONGEST
+    return Costs(events, _with_steps(n, wanted, evaluations, flips), ends)
 
 
 def _gap(problem: Any) -> int:
     """OneMinMax is OneJumpZeroJump with k = 1, up to a constant."""
     return max(describe_as_built(problem).k, 1)
+
+
+def _nanoseconds_per_move(mutation: MutationDescription, n: int) -> float:
+    """Chernoff's bound, which high rates and heavy tails need, is the costly envelope."""
+    if mutation.has_rate:
+        return 650.0 if n * mutation.parameter <= 1.5 else 3500.0
+    return 9000.0 if mutation.kind == "heavy_tailed" else 250.0
+
+
+def _with_steps(n: int, members: int, evaluations: float, flips: float) -> float:
+    """The nanoseconds that `engine=steps` takes."""
+    return 1500.0 + 40.0 * n + 200.0 * members + evaluations * (40.0 + 2.0 * flips)
 
 
 def _semo_evaluations(n: int, wanted: int) -> float:
