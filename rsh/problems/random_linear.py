@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rsh.bits import LANES, ONE, bit
+from rsh.compiled.hints import rarely
 from rsh.problems.random_instances import RandomProblem
 from rsh.rng import Rng, word_at
 from rsh.spaces import Bits
@@ -28,7 +29,7 @@ class RandomLinear(RandomProblem):
         self.precision = 53 - n.bit_length()
         self.unit, self.key = 2.0**-self.precision, np.zeros(1, np.uint64)
         self.total, self.tilted_mean = np.zeros(1, np.int64), np.zeros(1)
-        """The sum of the weights, and the mean of exp(−t w_i)."""
+        """The sum of the weights, and the mean of exp(−t w_i), which is 0 until it is needed."""
         self.choose_instance(instance)
 
     def weight(self, i: int) -> int:
@@ -40,11 +41,10 @@ class RandomLinear(RandomProblem):
         return np.int64(digits | ONE)  # type: ignore[return-value]
 
     def draw(self, rng: Rng) -> float:
-        self.key[0], total, tilted = rng.word(), 0, 0.0
+        self.key[0], total = rng.word(), 0
         for i in range(self.n):
             total += self.weight(i)
-            tilted += math.exp(-_TILT * self.unit * self.weight(i))
-        self.total[0], self.tilted_mean[0] = total, tilted / self.n
+        self.total[0], self.tilted_mean[0] = total, 0.0
         return self.value(total)
 
     def state(self, x: np.ndarray) -> int:
@@ -72,8 +72,16 @@ class RandomLinear(RandomProblem):
 
         Here q is at least the mean of exp(t · gain) over the positions. And ln q ≤ −2(1 − q)/(1 + q).
         """
+        if rarely(self.tilted_mean[0] == 0.0):
+            self._find_tilted_mean()
         q = self.tilted_mean[0] + _GROWTH * self.unit / self.n * (self.total[0] - state)
         return count * 2 * (1 - q) > 45 * (1 + q)
+
+    def _find_tilted_mean(self) -> None:
+        tilted = 0.0
+        for i in range(self.n):
+            tilted += math.exp(-_TILT * self.unit * self.weight(i))
+        self.tilted_mean[0] = tilted / self.n
 
     def _gain(self, x: np.ndarray, i: int) -> int:
         return self.weight(i) * (1 - 2 * bit(x, i))
