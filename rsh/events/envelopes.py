@@ -17,9 +17,8 @@ from rsh.events.landscape import DOWN, NOWHERE, UP, Landscape, direction
 from rsh.operators.sampling import binomial
 from rsh.rng import Rng
 
-# An envelope is an array with a row for each side. Its last two columns depend on the kind of envelope.
+# An envelope is an array with a row for each side. Only a tilted envelope has the last two columns.
 MASS, DISTANCE = 0, 1
-_SINGLE, _PAIR = 2, 3
 _FACTOR, _LOG_MOMENT = 2, 3
 
 
@@ -59,7 +58,7 @@ class GeometricEnvelope(Part):
         self.n, self.odds = n, rate / (1 - rate)
         self.unchanged = math.exp(n * math.log1p(-rate))
         self.scale = scale
-        self.sides = np.zeros((2, 4))
+        self.sides = np.zeros((2, 2))
 
     def build_envelope(self, landscape: Landscape, u: int, threshold: float) -> float:
         """Returns the mass, or inf where the two series converge too slowly to be of use."""
@@ -80,21 +79,28 @@ class GeometricEnvelope(Part):
         """Set up one side, and return its mass. `other` is that of the opposite side, if it came first."""
         ahead, behind = _ahead_and_behind(self.n, u, side)
         flips, shortest = 1, self.scale * self.odds * ahead * self.unchanged
-        single = (ahead - 1) * self.odds / 2
+        single, pair = self._bounds(ahead, behind, flips)
         # Bounding a shorter move is still valid, and loses little once it is small beside the other side.
         while flips < distance and shortest > other / 64:
             flips, shortest = flips + 1, shortest * single
-            single = (ahead - flips) * self.odds / (flips + 1)
-        pair = single * behind * self.odds
-        self.sides[side, DISTANCE], self.sides[side, _SINGLE], self.sides[side, _PAIR] = flips, single, pair
+            single, pair = self._bounds(ahead, behind, flips)
+        self.sides[side, DISTANCE] = flips
         return shortest / ((1.0 - single) * (1.0 - pair)) if max(single, pair) < 0.7 else math.inf
 
+    def _bounds(self, ahead: int, behind: int, flips: int) -> tuple[float, float]:
+        """`single` and `pair`, for moves with at least that many flips ahead."""
+        single = (ahead - flips) * self.odds / (flips + 1)
+        return single, single * behind * self.odds
+
     def propose(self, u: int, rng: Rng) -> int:
-        """Add pairs, then single flips. Each step goes on with its true ratio, and stops with 1 − bound."""
         side = _choose_side(self.sides, rng)
+        return self.propose_towards(side, u, int(self.sides[side, DISTANCE]), rng)
+
+    def propose_towards(self, side: int, u: int, distance: int, rng: Rng) -> int:
+        """Add pairs, then single flips. Each step goes on with its true ratio, and stops with 1 − bound."""
         ahead, behind = _ahead_and_behind(self.n, u, side)
-        forth, back = int(self.sides[side, DISTANCE]), 0
-        pair, single, odds = self.sides[side, _PAIR], self.sides[side, _SINGLE], self.odds
+        forth, back, odds = distance, 0, self.odds
+        single, pair = self._bounds(ahead, behind, distance)
         while rng.uniform() < pair:
             if (
                 rng.uniform() * pair * (forth + 1) * (back + 1)
@@ -150,6 +156,12 @@ def propose_tilted(sides: np.ndarray, n: int, u: int, rate: float, rng: Rng) -> 
         return NOWHERE
     slack = surplus * math.log(x) + sides[side, _LOG_MOMENT] - _log_moment(ahead, behind, x, rate)
     return u + direction(side) * progress if rng.exponential() >= slack else NOWHERE
+
+
+def chernoff_bound(ahead: int, behind: int, distance: int, rate: float) -> float:
+    """The bound on P(D ≥ distance) at one rate."""
+    x = _best_factor(ahead, behind, min(distance, ahead - 0.5), rate)
+    return math.exp(_log_moment(ahead, behind, x, rate) - distance * math.log(x))
 
 
 @inline

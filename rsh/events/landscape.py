@@ -20,7 +20,7 @@ class Landscape(Part):
     """`maxima[side]` is a Fenwick tree of maxima, with states counted from the end that `side` leads to."""
 
     def __init__(self, problem: Unitation) -> None:
-        self.n, self.table = problem.n, problem.table
+        self.n, self.table, self.slope_end = problem.n, problem.table, problem.slope_end
         self.sign = fitness_sign(problem.maximize)
         self.optimum = self.sign * problem.optimum
         self.maxima = np.empty((2, self.n + 1))
@@ -43,6 +43,11 @@ class Landscape(Part):
 
     def nearest(self, start: int, side: int, threshold: float) -> int:
         """The first state from `start` on, towards `side`, whose fitness reaches `threshold`; or NOWHERE."""
+        if 0 <= start <= self.slope_end:  # Most moves are made on the slope that rises from 0 ones.
+            if self.fitness(start) >= threshold:
+                return start
+            if side == DOWN:
+                return NOWHERE
         j = start if side == DOWN else self.n - start
         while j >= 0:
             u = j if side == DOWN else self.n - j

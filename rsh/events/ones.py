@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from rsh.compiled.hints import rarely
 from rsh.events.base import EventAlgorithm
 from rsh.events.clock import advance, hazard, use_up_budget, waiting_time
 from rsh.events.landscape import NOWHERE, Landscape
 from rsh.events.offspring import OffspringLaw
+from rsh.events.slope import slope_for
 from rsh.machine import load_anew
 from rsh.problems.unitation import Unitation
 from rsh.recording.trace import NONE
@@ -35,6 +37,7 @@ class OnesEvents(EventAlgorithm):
         self, problem: Unitation, offspring: OffspringLaw, lam: int, ties: str, keeps_first: bool
     ) -> None:
         self.landscape, self.offspring, self.lam = Landscape(problem), offspring, lam
+        self.slope = slope_for(offspring) if lam == 1 else None
         self.keeps_first, self.strings, self.x = keeps_first, Bits(problem.n), problem.space.new()
         self.accepts_ties, self.draws_ties = ties != "parent", ties in ("uniform", "duplicates_first")
 
@@ -42,8 +45,10 @@ class OnesEvents(EventAlgorithm):
         landscape, lam = self.landscape, self.lam
         landscape.build_trees()
         run.start(self.x)
-        parent = next_parent = first_best = run.problem.state(self.x)
-        fitness = run.count(parent)
+        initial = run.problem.state(self.x)
+        run.count(initial)
+        parent = next_parent = first_best = initial if self.slope is None else self._climb(run, initial)
+        fitness = landscape.fitness(parent)
         remaining = 0  # The offspring still to come in a generation that has already made a move.
         neutral, next_check = 0, _FIRST_CHECK
         while run.going():
@@ -88,6 +93,23 @@ class OnesEvents(EventAlgorithm):
             ones = first_best if self.keeps_first else next_parent
             self.strings.randomize_with_ones(self.x, ones, run.rng)
             run.keep(self.x, fitness)
+
+    def _climb(self, run: Run, u: int) -> int:
+        """Make the moves from u that `slope` can draw, and return where they end."""
+        landscape, slope, rng = self.landscape, self.slope, run.rng
+        while u < landscape.slope_end and run.going():
+            before = rng.take()
+            wait, v = slope.next_move(landscape, u, rng)  # type: ignore[union-attr]
+            if rarely(v == NOWHERE or wait > _ENDLESS_WAIT):
+                rng.put(before)  # `search` draws this move again.
+                break
+            run.observe("fitness", landscape.fitness(u))
+            self.observe_idle_generations(run, wait)
+            if not advance(run, wait):
+                break
+            u = v
+            run.progress.record(run.counter, landscape.fitness(u))
+        return u
 
     def _next_move(self, run: Run, u: int, threshold: float, horizon: float) -> tuple[float, int]:
         """How many offspring of u it takes to get a move, and the number of ones that it leads to.

@@ -23,6 +23,7 @@ from rsh.operators.crossover import UniformCrossover
 from rsh.operators.mutation import HeavyTailed, KBit, Resampling, Shift, StandardBit
 from rsh.operators.selection import Comma, Plus
 from rsh.problems.leading import BinVal, LeadingOnes
+from rsh.problems.local import IsingRing
 from rsh.problems.unitation import Unitation, cliff, jump, needle, onemax, plateau, trap, twomax
 from rsh.recording.rows import Status
 from rsh.runner import Runner
@@ -283,6 +284,20 @@ def test_a_run_depends_on_its_stream_alone(kind, parameter, problem):
         assert alone["evaluations"][0] == together["evaluations"][i]
 
 
+@pytest.mark.parametrize("problem", [onemax(300), jump(40, 3), plateau(30, 4), RUGGED, cliff(40, 25)])
+@pytest.mark.parametrize(
+    ("kind", "parameter"), [(StandardBit, 0.01), (StandardBit, 0.1), (Resampling, 0.03), (KBit, 1)]
+)
+@pytest.mark.parametrize("budget", [30, 10**4])
+def test_the_quick_way_up_a_slope_gives_the_same_runs(kind, parameter, problem, budget):
+    quick, plain = (runner(kind(parameter), problem, budget=budget, trace="full") for _ in range(2))
+    assert quick.algorithm.slope is not None
+    plain.algorithm.slope = None
+    quick, plain = quick.run(0, 100), plain.run(0, 100)
+    for name in ("evaluations", "generations", "trace_evaluations", "trace_value", "best_bits"):
+        assert np.array_equal(quick[name], plain[name])
+
+
 # Refusals
 
 
@@ -297,7 +312,7 @@ class OwnLoop(OnePlusOne):
 @pytest.mark.parametrize(
     ("algorithm", "problem", "reason"),
     [
-        (OnePlusOne(KBit(1)), BinVal(8), "functions of the number of ones"),
+        (OnePlusOne(KBit(1)), IsingRing(8), "functions of the number of ones"),
         (OnePlusOne(KBit(1)), Unitation([0, math.nan, 2]), "1 has none"),
         (OnePlusOne(OwnMutation(0.1)), onemax(8), "built-in mutations"),
         (OwnLoop(KBit(1)), onemax(8), "without crossover"),
@@ -305,6 +320,7 @@ class OwnLoop(OnePlusOne):
         (EA(1, 2, KBit(1), Comma()), onemax(8), "without crossover"),
         (GA(1, 2, KBit(1), Plus(), UniformCrossover(2)), onemax(8), "without crossover"),
         (EA(1, 2, KBit(1), Plus()), LeadingOnes(8), "one offspring"),
+        (EA(1, 2, KBit(1), Plus()), BinVal(8), "one offspring"),
     ],
 )
 def test_the_rest_is_refused_with_the_reason(algorithm, problem, reason):
