@@ -4,18 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rsh.algorithms.base import Algorithm
 from rsh.description import AlgorithmDescription
 from rsh.events import semo_cells
-from rsh.events.costs import Costs
+from rsh.events.costs import SOON, Costs, MonotoneCosts, OnesCosts, leading_costs
 from rsh.events.simulate import objection
-from rsh.identify import describe_algorithm
+from rsh.identify import describe_algorithm, describe_as_built
 from rsh.run_settings import RunSettings
 
 _MARGIN = 1.25
-_SOON = 60.0
+"""The estimate must favour `events` by this factor. In doubt, `steps` is chosen."""
 
 
 class Assessment(NamedTuple):
@@ -40,17 +38,15 @@ def assess(
     assert described is not None
     costs = _costs(described, problem)
     seconds = costs.events * 1e-9 if costs.ends else math.nan
-    return Assessment("", _MARGIN * costs.events < costs.steps, seconds < _SOON, seconds)
+    return Assessment("", _MARGIN * costs.events < costs.steps, costs.ends and costs.events < SOON, seconds)
 
 
 def _costs(described: AlgorithmDescription, problem: Any) -> Costs:
-    assert described.mutation is not None
+    family = describe_as_built(problem).family
     if described.scheme == "semo":
         return semo_cells.costs(described, problem)
-    n, has_plateaus = problem.n, not np.diff(getattr(problem, "table", [])).all()
-    ends = (
-        not has_plateaus
-        and described.mutation.has_rate
-        and (n <= 100 or problem.n * described.mutation.parameter <= 2)
-    )
-    return Costs(math.inf if has_plateaus else 50.0 * n, 100.0 * n, ends)
+    if family == "leadingones":
+        return leading_costs(described, problem)
+    if family == "ones":
+        return OnesCosts(described, problem).costs()
+    return MonotoneCosts(described, problem).costs(family)

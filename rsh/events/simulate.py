@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from rsh.algorithms.base import Algorithm, Fitting
 from rsh.description import AlgorithmDescription, MutationDescription
 from rsh.events import semo_cells
@@ -15,8 +13,11 @@ from rsh.events.leading import (
     LeadingEvents,
     StandardBitImprovements,
 )
+from rsh.events.monotone import MONOTONE_FAMILIES, MonotoneEvents
 from rsh.events.offspring import KBitLaw, StandardBitLaw, offspring_law, power_law
 from rsh.events.ones import OnesEvents
+from rsh.events.terrain import terrain_of
+from rsh.events.zeros import HeavyTailedCounts, TabulatedCounts
 from rsh.identify import describe_algorithm, describe_as_built
 from rsh.run_settings import RunSettings
 
@@ -33,7 +34,7 @@ def simulate(
     if reason := objection(described, problem, observe):
         raise ValueError(f"engine=events {reason}. Use engine=steps.")
     assert described is not None
-    simulated = _build(described, problem)
+    simulated = _build(algorithm, described, problem)
     simulated.fitted_with = Fitting(described.settings, None)
     return simulated
 
@@ -50,33 +51,41 @@ def objection(described: AlgorithmDescription | None, problem: Any, observe: Seq
     function, lam, settings = describe_as_built(problem), described.lam, described.settings
     if settings.noise != "none" or problem.is_noisy:
         return "cannot skip evaluations under noise"
-    if problem.instance_per_run:
+    if problem.instance_per_run and function.family not in MONOTONE_FAMILIES:
         return "needs the same instance in all runs"
     if described.scheme == "semo":
         return semo_cells.objection(problem)
     if others := sorted(set(observe) - {"fitness"}):
         return f"can observe only fitness, not {', '.join(others)}"
     if function.family == "ones":
-        if np.isnan(problem.table[u := np.isnan(problem.table).argmax()]):
+        terrain = terrain_of(problem)
+        if (u := terrain.first_without_value) is not None:
             return f"needs a value for every number of ones, and {u} has none"
-        if settings.ties == "duplicates_first" and lam > 1 and function.has_ties_among_ones:
+        if settings.ties == "duplicates_first" and lam > 1 and terrain.has_ties:
             return "does not know which of several offspring are duplicates"
         return ""
-    if function.family != "leadingones":
-        return "covers only LeadingOnes and functions of the number of ones"
+    if function.family not in ("leadingones", *MONOTONE_FAMILIES):
+        return "covers only functions of the number of ones, leadingones, linear, binval and random_linear"
     if lam > 1:
-        return "covers LeadingOnes only with one offspring per generation"
-    return "" if settings.start == "uniform" else "covers LeadingOnes only from a uniform start"
+        return f"covers {function.family} only with one offspring per generation"
+    if function.family == "leadingones" and settings.start != "uniform":
+        return "covers leadingones only from a uniform start"
+    return ""
 
 
-def _build(described: AlgorithmDescription, problem: Any) -> Algorithm:
-    assert described.mutation is not None
+def _build(algorithm: Any, described: AlgorithmDescription, problem: Any) -> Algorithm:
+    mutation, settings, n = described.mutation, described.settings, problem.n
+    assert mutation is not None
     if described.scheme == "semo":
         return semo_cells.build(described, problem)
-    if describe_as_built(problem).family == "leadingones":
-        return LeadingEvents(problem, _improvements(described.mutation, problem.n))
-    offspring, ties = offspring_law(described.mutation, problem.n), described.settings.ties
-    return OnesEvents(problem, offspring, described.lam, ties, keeps_first=described.loop == "ea")
+    family, keeps_first = describe_as_built(problem).family, described.loop == "ea"
+    if family == "ones":
+        return OnesEvents(problem, offspring_law(mutation, n), described.lam, settings.ties, keeps_first)
+    if family == "leadingones":
+        return LeadingEvents(problem, _improvements(mutation, n))
+    if mutation.kind == "heavy_tailed":
+        return MonotoneEvents(problem, HeavyTailedCounts(n, mutation.parameter), settings, keeps_first)
+    return MonotoneEvents(problem, TabulatedCounts(*algorithm.mutation.law(n)), settings, keeps_first)
 
 
 def _improvements(mutation: MutationDescription, n: int) -> Improvements:

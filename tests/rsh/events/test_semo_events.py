@@ -119,9 +119,7 @@ def test_the_population_at_a_budget_has_the_exact_law(kind, parameter, k, start)
             assert (rows["evaluations"] == budget).all() and (rows["generations"] == budget - 1).all()
 
 
-@pytest.mark.parametrize(
-    ("n", "k", "start"), [(3, 1, 1), (10, 1, "zeros"), (9, 2, 4), (10, 4, 2)]
-)
+@pytest.mark.parametrize(("n", "k", "start"), [(3, 1, 1), (10, 1, "zeros"), (9, 2, 4), (10, 4, 2)])
 @pytest.mark.parametrize(
     ("kind", "parameter"), [(StandardBit, 0.1), (StandardBit, 0.6), (Shift, 0.2), (HeavyTailed, 2)]
 )
