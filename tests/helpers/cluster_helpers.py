@@ -60,7 +60,7 @@ def write_objectives(folder):
 
 
 def pieces_of(*overrides):
-    asked = request(settings.load(overrides))
+    asked = request(settings.load([*overrides, "engine=steps"]))
     cells = asked.cells
     return [
         RunRange(cells[id], asked.rules, each.budget, each.trace, 0, each.runs)

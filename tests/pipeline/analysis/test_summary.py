@@ -94,7 +94,7 @@ def test_a_cell_counts_once_in_any_selection(here):
 def test_a_run_that_is_stuck_for_ever_makes_mean_and_ert_infinite(here):
     words = ("algorithm=[rls,one_plus_one]", "problem=cliff", "n=[8,12]", "k=4", "engine=events", "runs=200")
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
-        ds = pipeline.run(*words, "cluster=serial", "out=x")
+        ds = pipeline.run(*words, "budget=inf", "cluster=serial", "out=x")
     rls = summary(ds.sel(algorithm="rls", n=12))
     assert rls.solved.item() > 0 and rls.ert.item() == rls.mean_at_least.item() == math.inf
     assert "(1+1) EA is fastest at n = 8 and 12" in (here / "x/report.html").read_text()

@@ -18,7 +18,7 @@ from pipeline.experiment.request import request
 from pipeline.store import submission, writer
 
 pytestmark = pytest.mark.usefixtures("here")
-JUMP = ("algorithm=one_plus_one", "problem=jump", "n=100", "k=10", "runs=2")
+JUMP = ("algorithm=one_plus_one", "problem=jump", "n=100", "k=10", "runs=2", "engine=steps")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ JUMP = ("algorithm=one_plus_one", "problem=jump", "n=100", "k=10", "runs=2")
     [
         ((*JUMP, "budget=inf"), "years of one core"),
         ((*JUMP, "budget=1000"), "Unlikely to finish within their budget:\n  one_plus_one on jump"),
-        (("algorithm=rls", "problem=trap", "n=20", "budget=inf"), "will never finish"),
+        (("algorithm=rls", "problem=trap", "n=20", "budget=inf", "engine=steps"), "will never finish"),
         (("algorithm=rls", "problem=[onemax,jump]", "n=range(20,400)", "k=3"), "rls on jump"),
         (("algorithm=rls", "problem=leadingones", "n=range(10,201)", "budget=19900"), "n=200: expected"),
     ],

@@ -88,7 +88,7 @@ def test_workers_drop_the_runs_of_a_killed_driver(cluster, tmp_path):
         security = tls.security(key.read())
     with Client(scheduler_file=cluster.scheduler_file, security=security, set_as_default=False) as client:
         wait_for(lambda: not is_running())
-        with started(tmp_path, *ENDLESS, *words, "out=x") as driver:
+        with started(tmp_path, *ENDLESS, *words, "engine=steps", "out=x") as driver:
             wait_for(is_running)
             driver.kill()
         wait_for(lambda: not is_running())

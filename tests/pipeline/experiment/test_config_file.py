@@ -39,6 +39,7 @@ OTHERS = [
     ["runs=2", "runs=3", "runs=5"],
     ["", "", "budget=40", "budget=10*n", "budget=d*n^2 d=2", "budget=30*(n-7)"],
     ["", "", "trace=none", "trace=full"],
+    ["", "", "engine=steps"],
     ["", "", "", "noise=[none,one_bit] noise_level=0.1 samples=2", "noise=bitwise noise_level=[0.1,7/n]"],
     ["", "", "", "start=[zeros,7]", "target=n-1"],
     ["", "", "", "precision=0.5", "precision=0.2 max_runs=40"],

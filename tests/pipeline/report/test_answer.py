@@ -43,7 +43,7 @@ def test_bound_constant_rate_and_winner_on_onemax(tmp_path):
         "n=[10,20,40,80,120,160]",
         "rate=[0.2/n,1/n,4/n]",
     )
-    ds = quick(*sweep, "runs=200", f"out={tmp_path}")
+    ds = quick(*sweep, "runs=200", "engine=steps", f"out={tmp_path}")
     text, study = " ".join(answer(tmp_path, ds)), Study(tmp_path, ds)
     means = ds.runtime.sel(algorithm="one_plus_one", rate="1/n").mean("run").values.ravel()
     ratios = means / [1 + math.e * n * sum(1 / np.arange(1, n + 1)) for n in ds.n.values]
