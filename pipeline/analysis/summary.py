@@ -55,8 +55,10 @@ def summary_dataset(found: list[Sample], rows: list[SummaryRow]) -> xr.Dataset:
     for name in _YIELD_TO_PARAMETERS:
         if f"{name}_setting" in table.coords:
             table = table.rename({name: name_beside_an_axis(name), f"{name}_setting": name})
-    table["engine"] = "cell", np.array([sample.engine for sample in found], object)
-    return table.assign_coords(cell=np.array([sample.id for sample in found], np.int64))
+    return table.assign_coords(
+        cell=np.array([sample.id for sample in found], np.int64),
+        engine=("cell", np.array([sample.engine for sample in found], object)),
+    )
 
 
 def summary_row(sample: Sample) -> SummaryRow:

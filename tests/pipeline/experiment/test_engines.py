@@ -71,7 +71,7 @@ def test_a_cell_that_is_asked_for_twice_has_one_engine():
 
 @pytest.mark.parametrize(("engine", "other"), [("steps", "events"), ("events", "steps")])
 def test_a_cell_with_runs_keeps_its_engine(engine, other):
-    quick(*RLS, "runs=2", "budget=900", "trace=none", f"engine={engine}", "out=x")
+    quick(*RLS[:3], "runs=2", "budget=900", "trace=none", f"engine={engine}", "out=x")
     before = every_file("x")
     with pytest.raises(BadInput, match=f"with engine={engine}, not {other}.*out="):
         quick(*RLS, f"engine={other}", "out=x")
@@ -85,8 +85,8 @@ def test_a_cell_with_runs_keeps_its_engine(engine, other):
 
 def test_an_observation_that_events_cannot_give_is_refused_where_it_made_the_runs():
     words = "algorithm=mu_plus_lambda", "mu=1", "lam=1", "problem=onemax", "n=300", "runs=2", "out=x"
-    quick(*words)
-    with pytest.raises(BadInput, match="engine=events, which can observe only fitness.*engine=steps"):
+    quick(*words, "engine=events")
+    with pytest.raises(BadInput, match=r"engine=events, which can observe only fitness.*engine=steps"):
         quick(*words, "observe=diversity")
 
 
@@ -130,7 +130,7 @@ def test_an_old_folder_goes_on_with_steps_and_its_new_cells_follow_the_rule(form
 
 
 def test_the_commands_work_on_a_folder_with_both_engines(capsys):
-    quick(*RLS, "n=200", "engine=steps", "out=a")
+    quick(*RLS[:2], "runs=3", "n=200", "engine=steps", "out=a")
     quick(*RLS, "out=b")
     both = merge("a", "b", "x")
     assert both.engine.values.ravel().tolist() == ["steps", "events"] and both.engine.dtype.kind == "U"
@@ -139,7 +139,7 @@ def test_the_commands_work_on_a_folder_with_both_engines(capsys):
         assert main(["replay", "x", str(cell), "2"]) == 0
     assert main(["export", "x", "ioh"]) == main(["status", "x"]) == 0
     assert "6 runs were replayed" in capsys.readouterr().out
-    assert main(["plan", *RLS, "n=[200,300,400]", "out=x"]) == 0
+    assert main(["plan", *RLS[:2], "n=[200,300,400]", "out=x"]) == 0
     engines = "engine=events:\n  rls on onemax: 2 cells\nengine=steps:\n  rls on onemax: 1 cell\n"
     assert engines in capsys.readouterr().out
     Path("x/manifest.json").write_text("")
