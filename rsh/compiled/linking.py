@@ -16,6 +16,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import NativeLowering
 
+from rsh.compiled.inference import RememberingLowering
+
 _MANGLED = "_ZN"
 """The names of compiled Python functions begin so, and those of numba's runtime do not."""
 
@@ -95,6 +97,7 @@ def _helpers_of(library: _Library) -> list[_Helper]:
 @register_pass(mutates_CFG=True, analysis_only=False)
 class LoweringForOneOptimization(NativeLowering):
     _name = "rsh_lowering_for_one_optimization"
+    lowering_class = RememberingLowering
 
     def run_pass(self, state: Any) -> bool:
         is_helper = state.flags.no_cpython_wrapper and state.flags.no_cfunc_wrapper

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import NopythonTypeInference
 
+from rsh.compiled.inference import RememberingInference
 from rsh.compiled.passes import Pipeline
 
 Method = TypeVar("Method")
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class InferenceAllowingViews(NopythonTypeInference):
+class InferenceAllowingViews(RememberingInference):
     _name = "rsh_inference_allowing_views"
 
     def run_pass(self, state: Any) -> bool:
