@@ -51,6 +51,7 @@ class Backlog:
         self.waiting = 0  # runs
         self._heap: list[tuple[float, int, int, int, RunRange]] = []
         self._tie_breaker = itertools.count()
+        self._first_runs: deque[RunRange] = deque()  # each of which is a batch of its own
         self._retries: deque[list[RunRange]] = deque()  # batches of lost runs
         self._overrun: list[RunRange] = []  # single runs that met the wall time twice, and wait for a new job
         self._measured: dict[int, tuple[int, float]] = {}  # cell: runs, seconds
@@ -66,6 +67,22 @@ class Backlog:
                 heapq.heappush(
                     self._heap, (rank(piece), piece.cell.id, piece.start, next(self._tie_breaker), piece)
                 )
+
+    def begin_with_each_pair(self) -> None:
+        """Hand out one run of each pair of algorithm and problem before all others.
+
+        Each pair is compiled on its own. So workers compile different ones at once, and not all the same.
+        """
+        pieces = [entry[-1] for entry in sorted(self._heap)]
+        self._heap, self.waiting, pairs = [], 0, set()
+        for piece in pieces:
+            if (pair := (piece.cell.algorithm, piece.cell.problem, piece.engine)) in pairs:
+                self.put([piece])
+            else:
+                pairs.add(pair)
+                self._first_runs.append(head(piece, 1))
+                self.put(tail(piece, 1))
+        self.waiting += len(self._first_runs)
 
     def learn(self, cell: int, count: int, seconds: float) -> None:
         """Note that `count` runs of a cell took `seconds` in all."""
@@ -99,6 +116,9 @@ class Backlog:
         A worker gives back the pieces it has not begun, but not the rest of a piece in which one run
         drags on. So pieces start small and grow with the evidence on their cell.
         """
+        if self._first_runs:
+            self.waiting -= 1
+            return [self._first_runs.popleft()]
         batch: list[RunRange] = []
         ahead: Counter[int] = Counter()
         share, taken, spent = math.ceil(self.waiting / workers), 0, 0.0

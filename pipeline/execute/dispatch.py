@@ -66,11 +66,13 @@ class _Out:
 
 
 class Dispatcher:
-    """While `run` is at work, other threads may call `add` and `has_room`, and read `long_runs`."""
+    """While `run` is at work, other threads may call `add` and `has_room`, and read the public attributes."""
 
     def __init__(self, pieces: Sequence[RunRange], pool: Pool, outbox: Outbox) -> None:
         self._pool, self._outbox = pool, outbox
         self._backlog = Backlog(pieces)
+        if pool.is_parallel:
+            self._backlog.begin_with_each_pair()
         self._sweep = Sweep.of(pieces, pool.shares_python)
         self._out: dict[int, _Out] = {}
         self._histories: dict[tuple[int, int], np.ndarray] = {}  # of lost runs, by cell and run
@@ -78,6 +80,7 @@ class Dispatcher:
         self._threads = 0  # when the window was last filled
         self._unfinished = self._backlog.waiting
         self.long_runs: list[str] = []
+        self.is_compiling = False  # on any worker
 
     def run(self, is_stopped: Callable[[], bool]) -> None:
         """Hand out runs until stopped. Then break off all batches, and collect their rows."""
@@ -91,6 +94,9 @@ class Dispatcher:
                         self._receive(0)
                 if time.monotonic() - ticked >= TICK:
                     self._pool.demand, self.long_runs = self._demand(), self._describe_long_runs()
+                    self.is_compiling = any(
+                        out.latest and out.latest.is_compiling for out in self._out.values()
+                    )
                     ticked = time.monotonic()
         finally:
             self.long_runs = self._describe_long_runs()

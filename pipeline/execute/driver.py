@@ -88,7 +88,9 @@ def _drive(
                     further_due = now + max(TICK, (time.monotonic() - now) / _FURTHER_SHARE)
                 if time.monotonic() - ticked >= TICK:
                     sink.tick(dispatcher.long_runs)
-                    progress.show(saved, pool.threads, pool.note, dispatcher.long_runs)
+                    progress.show(
+                        saved, pool.threads, pool.note, dispatcher.long_runs, dispatcher.is_compiling
+                    )
                     ticked = time.monotonic()
         finally:
             sink_has_ended.set()

@@ -52,6 +52,7 @@ class RunThread:
 
     def __init__(self) -> None:
         self.control, self.is_halted = Control(), False
+        self.is_compiling = False
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         # As a daemon, it does not keep the process alive while an objective hangs.
         threading.Thread(target=self._serve, name="runs", daemon=True).start()
@@ -66,9 +67,15 @@ class RunThread:
         self._work.put(None)
 
     def _serve(self) -> None:
+        from rsh.compiled import activity
+
         threadpool_limits(1)  # This is for libraries that keep a limit for each thread, as OpenMP does.
-        while work := self._work.get():
-            work()
+        with activity.reported_to(self._note_compiling):
+            while work := self._work.get():
+                work()
+
+    def _note_compiling(self, is_compiling: bool) -> None:
+        self.is_compiling = is_compiling
 
 
 class Host:

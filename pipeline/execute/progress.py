@@ -16,6 +16,7 @@ class Progress:
         self._start = self._shown = time.monotonic()
         self._note = ""
         self._long_runs: list[str] = []
+        self._has_named_compiling = False
         live = sys.stderr.isatty() or "ipykernel" in sys.modules
         bar_format = "{percentage:3.0f}%|{bar}| " + _FORMAT
         self._bar = tqdm(total=total, bar_format=bar_format, dynamic_ncols=True) if live else None
@@ -25,11 +26,21 @@ class Progress:
         if self._bar is not None:
             self._bar.total = self._total
 
-    def show(self, done: int, workers: int, note: str, long_runs: list[str], last: bool = False) -> None:
+    def show(
+        self,
+        done: int,
+        workers: int,
+        note: str,
+        long_runs: list[str],
+        is_compiling: bool = False,
+        last: bool = False,
+    ) -> None:
         now = time.monotonic()
         elapsed, silent = now - self._start, now - self._shown
-        status = _status(workers, note, long_runs)
+        status = _status(workers, note, long_runs, is_compiling)
         has_news = (note and not self._note) or (long_runs and not self._long_runs)
+        if is_compiling and not self._has_named_compiling:
+            has_news = self._has_named_compiling = True
         if self._bar is not None:
             if last or silent > 0.2:
                 self._bar.n = done
@@ -44,8 +55,10 @@ class Progress:
             self._shown, self._note, self._long_runs = now, note, long_runs
 
 
-def _status(workers: int, note: str, long_runs: list[str]) -> str:
+def _status(workers: int, note: str, long_runs: list[str], is_compiling: bool) -> str:
     parts = [count(workers, "worker")] if workers else []
+    if is_compiling:
+        parts.append("compiling")
     if note:
         parts.append(note)
     if long_runs:

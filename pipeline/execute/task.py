@@ -46,6 +46,7 @@ class Update:
     returned: list[RunRange] = field(default_factory=list)  # not begun
     held: list[RunRange] = field(default_factory=list)  # under way or, in the last update, broken off
     under_way: tuple[int, float] | None = None  # the number of the current run, and its seconds so far
+    is_compiling: bool = False
     error: Exception | None = None  # ends the sweep
     is_last: bool = False
 
@@ -118,16 +119,20 @@ class _Attempt:
         self._held = [self._waiting.popleft()]
         thread.control.report = self._note_evaluations
         thread.start(lambda: self._work(thread))
-        sent, pause = time.monotonic(), 1.25 * batch.seconds
+        first_pause = 1.25 * batch.seconds
+        sent, pause, was_compiling = time.monotonic(), first_pause, False
         while not stop():
             is_urgent = self._wake.wait(POLL)
             self._wake.clear()
             if self._finished.is_set():
                 return
             silence = time.monotonic() - sent
-            if is_urgent or silence > (pause if self._next.evaluations is None else batch.seconds):
-                send(self.update())
-                sent, pause = time.monotonic(), batch.update_seconds
+            is_due = silence > (pause if self._next.evaluations is None else batch.seconds)
+            if is_urgent or is_due or thread.is_compiling != was_compiling:
+                send(update := self.update())
+                # The runs begin only when compiling has ended.
+                sent, pause = time.monotonic(), first_pause if was_compiling else batch.update_seconds
+                was_compiling = update.is_compiling
         thread.halt()
         self._finished.wait(HALT_WAIT)
 
@@ -143,6 +148,7 @@ class _Attempt:
             update.rows = Rows.concat(self._rows) if self._rows else None
             self._waiting, self._rows = deque(), []
             update.under_way = self._thread.control.under_way() if self._thread else None
+            update.is_compiling = bool(self._thread and self._thread.is_compiling)
             update.deadline_in = lifetime.end - time.monotonic()
             return update
 

@@ -33,6 +33,8 @@ from numba.core import serialize
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache
 
+from rsh.compiled import activity
+
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^\s*(?:from|import) (rsh[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _configuring = threading.Lock()
@@ -197,8 +199,9 @@ def one_at_a_time(entry: Path) -> Iterator[None]:
             cleanup.callback(_delete, file)
             if not _lock(descriptor):
                 deadline = time.monotonic() + _LONGEST_WAIT
-                while not _lock(descriptor) and time.monotonic() < deadline:
-                    time.sleep(0.02)
+                with activity.compiling():
+                    while not _lock(descriptor) and time.monotonic() < deadline:
+                        time.sleep(0.02)
                 cleanup.close()
         yield
 

@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
+from rsh.compiled import activity
 from rsh.surrogate.interface.optimizer import Optimizer
 
 REFRESH = 0.2
@@ -20,10 +21,17 @@ def progress_bar(optimizer: Optimizer, budget: int, wanted: bool | None) -> Iter
 
     done = min(optimizer.nfev, budget)
     with tqdm(total=budget, initial=done, unit="eval", leave=False, mininterval=REFRESH, miniters=1) as bar:
+        best = ""
+
+        def show(is_compiling: bool) -> None:
+            bar.set_postfix_str("compiling" if is_compiling else best)
 
         def advance() -> None:
+            nonlocal best
             if bar.update():
                 result = optimizer.result()
-                bar.set_postfix_str(f"best {result.fun:.6g}" if result.success else "none feasible yet")
+                best = f"best {result.fun:.6g}" if result.success else "none feasible yet"
+                show(is_compiling=False)
 
-        yield advance
+        with activity.reported_to(show):
+            yield advance

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import io
 import os
 import re
 import signal
@@ -23,7 +24,8 @@ from pipeline.config.cluster import ClusterSettings
 from pipeline.errors import Aborted
 from pipeline.execute import backlog, dispatch, host, task
 from pipeline.execute.driver import execute
-from pipeline.experiment.work import Control, perform
+from pipeline.experiment.work import Control, failed, perform
+from rsh.compiled import activity
 
 SERIAL, LOCAL = ClusterSettings("serial"), ClusterSettings("local", workers=2)
 SWEEP = ["algorithm=one_plus_one", "problem=onemax", "n=[1,10,50,300]", "runs=150"]
@@ -49,6 +51,26 @@ def test_serial_inside_an_event_loop(expected, tmp_path, capsys):
 
     assert asyncio.run(notebook_cell()) == expected
     assert "600/600 runs" in capsys.readouterr().err
+
+
+def test_the_bar_says_compiling_while_a_worker_compiles(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stderr", terminal := io.StringIO())
+    terminal.isatty = lambda: True
+
+    def says_compiling():
+        return "compiling" in terminal.getvalue().rpartition("\r")[2]
+
+    def compile_until_seen(piece, *_):
+        with activity.compiling():
+            wait_for(says_compiling)
+        wait_for(lambda: not says_compiling())
+        seen.append(True)
+        return failed(piece, "It is not run.")
+
+    seen = []
+    monkeypatch.setattr(task, "perform", compile_until_seen)
+    execute(pieces_of(*ENDLESS), SERIAL, Collector(), tmp_path)
+    assert seen
 
 
 def test_local_from_another_thread_leaves_nothing_behind(expected, tmp_path, capfd):

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 from hypothesis import given, settings
@@ -46,6 +47,22 @@ def test_each_run_ends_once_and_only_killers_fail(counts, workers, random):
     assert Counter(done + failed) == Counter(each_run(pieces))
     assert set(failed) == killers
     assert backlog.waiting == 0
+
+
+def test_workers_begin_with_different_pairs():
+    def of(algorithm, cell, size):
+        return replace(
+            piece(cell, 3), cell=SimpleNamespace(id=cell, n=size, algorithm=algorithm, problem="f")
+        )
+
+    pieces = [of("a", 1, 10), of("a", 2, 99), of("b", 3, 10), of("b", 4, 50)]
+    backlog, batches = Backlog(pieces), []
+    backlog.begin_with_each_pair()
+    assert backlog.waiting == 12
+    while batch := next_batch(backlog, workers=2):
+        batches.append(each_run(batch))
+    assert batches[:3] == [[(2, 0)], [(4, 0)], [(2, 1)]]
+    assert sorted(run for batch in batches for run in batch) == each_run(pieces) and backlog.waiting == 0
 
 
 def test_large_cells_come_first_and_runs_in_order():
