@@ -49,6 +49,7 @@ class Loop:
 
     def refresh(self) -> None:
         """Take account of global variables that the caller has changed since the last run."""
+        self.repeating = False  # Time ran out before the repetition, and the next run may be another.
         for objective in self._compiled_objectives():
             objective.load()
         if self._has_compiled_parts() and self.constants != self._constants_of_parts():
@@ -64,7 +65,7 @@ class Loop:
     ) -> None:
         make_runs = functools.partial(self._make_runs, (algorithm, run, batch, key, first, deadline))
         if verdict := self.watch.verdict():
-            run.begin(key, first)
+            run.begin(key, first + batch.done[0])
             raise UndeclaredNoise(verdict)
         if not self.watch.wants_next_run():
             make_runs()

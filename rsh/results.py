@@ -31,7 +31,7 @@ class Results:
         )
         status = np.where(runtime < math.inf, Status.SOLVED, ended)
         notes = dict(run.notes) if isinstance(run, ModelBasedRun) else {}
-        error = error or _objection(run, done - 1, best[-1]) or self._reason_to_distrust(best[-1], slack)
+        error = error or _objection(run, done - 1, best[-1]) or self.reason_to_distrust(best[-1], slack)
         if error:
             status[-1], runtime[-1], notes["error"] = Status.FAILED, math.inf, error
         length = batch.trace_length[:done]
@@ -70,7 +70,7 @@ class Results:
             points = points.view(np.uint8)[:, : (self.problem.n + 7) // 8]
         return {f"{form}_length": np.where(has_point, points.shape[1], 0), f"best_{form}": points.ravel()}
 
-    def _reason_to_distrust(self, best: float, slack: float) -> str:
+    def reason_to_distrust(self, best: float, slack: float) -> str:
         """Why a run that ended in good order still cannot be trusted."""
         optimum = self.problem.optimum
         if best != best:

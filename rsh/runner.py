@@ -90,6 +90,14 @@ class Runner:
             or (problem.instance_per_run and not isinstance(problem, RandomProblem))
             or algorithm.model_based
         )
+        self.sets_up_each_run = self.one_by_one and (
+            self.has_users_parts
+            or problem.instance_per_run
+            or algorithm.model_based
+            or problem.is_simulation
+            or isinstance(problem, MultiObjectiveProblem)
+        )
+        """Otherwise runs share their buffers and rows, which takes half the time of a short one."""
         self.instances = Instances() if problem.instance_per_run and not self.one_by_one else None
         """Set if the compiled loop draws each run's instance. Otherwise that is done here, in Python."""
         self.preserving_generators = (
@@ -99,7 +107,7 @@ class Runner:
             problem.load()
         self.loop = Loop(fill, algorithm, problem)
         self.fill: Callable[..., None] = self.loop
-        self._filling: tuple[Batch, int, int] | None = None  # the batch, its first run, and when that began
+        self._filling: tuple[Batch, int, int] | None = None
 
     @property
     def target(self) -> float:
@@ -126,11 +134,7 @@ class Runner:
 
     def under_way(self) -> tuple[int, float] | None:
         """For another thread: the number of the run that is being done, and its seconds so far."""
-        if (filling := self._filling) is None:
-            return None
-        batch, first, start = filling
-        done = int(batch.done[0])
-        return first + done, (nanoseconds() - start) * 1e-9 - float(batch.seconds[:done].sum())
+        return _under_way(*filling) if (filling := self._filling) else None
 
     def _run(
         self,
@@ -160,13 +164,11 @@ class Runner:
                     run.on_evaluation = lambda run=run, i=first: report(self.results.unfinished(run, i))  # type: ignore[misc]
             self.loop.compile(algorithm, run, batch, self.key, 0, 0)
             deadline = deadline or _deadline(seconds)
-            if self.one_by_one:
-                seed_global_generators(int(stream_key(f"{self.stream} {first}")[0]) >> 32)
-            error, start = "", nanoseconds()
-            self._filling = batch, first, start
+            error, self._filling = "", (batch, first, nanoseconds())
             try:
                 with np.errstate(over="ignore"):
-                    self.fill(algorithm, run, batch, self.key, first, deadline)
+                    fill_batch = self._fill_one_by_one if self.one_by_one else self.fill
+                    fill_batch(algorithm, run, batch, self.key, first, deadline)
                 if batch.done[0] and needs_front_search(problem):
                     self._check_front(run, batch)
             except RepeatRun:
@@ -180,20 +182,42 @@ class Runner:
             except (Exception, SystemExit):
                 error = traceback.format_exc()
             finally:
-                self._filling = None
+                filling, self._filling = self._filling, None
             known = None
             trace = run.progress.trace
             if trace.overflowed():  # The next round repeats this run with a larger buffer.
                 self.trace_rows, error = 2 * (self.trace_rows + int(trace.improvements())), ""
             elif error:
-                batch.append(run, (nanoseconds() - start) * 1e-9 - batch.seconds[: batch.done[0]].sum())
+                batch.append(run, _under_way(*filling)[1])
             if batch.done[0]:
                 if self.instances:
                     problem.optimum = float(batch.optimum[batch.done[0] - 1])
-                slack = abs(target(self.problem, self.tolerance) - self.problem.optimum)
-                parts.append(self.results.of_batch(run, batch, first, error, slack))
+                parts.append(self.results.of_batch(run, batch, first, error, self._slack()))
                 first += int(batch.done[0])
         return Rows.concat(parts)
+
+    def _fill_one_by_one(
+        self, algorithm: Algorithm, run: Run, batch: Batch, key: np.ndarray, first: int, deadline: int
+    ) -> None:
+        """Like `fill`, but the global generators are seeded for each run. Only the last may be faulty."""
+        slack, spent = self._slack(), 0
+        for done in range(batch.runtime.size):
+            seed_global_generators(int(stream_key(f"{self.stream} {first + done}")[0]) >> 32)
+            self._filling = batch, first, nanoseconds() - spent
+            try:
+                self.fill(algorithm, run, batch, key, first, 0)
+            except BaseException as error:
+                batch.done[0] = done  # The run may have been entered before it was found to be void.
+                if done and isinstance(error, RepeatRun):
+                    return
+                raise
+            is_over = batch.done[0] == done or nanoseconds() >= deadline
+            if is_over or self.results.reason_to_distrust(batch.best[done], slack):
+                return
+            spent += int(batch.seconds[done] * 1e9)
+
+    def _slack(self) -> float:
+        return abs(target(self.problem, self.tolerance) - self.problem.optimum)
 
     def _check_front(self, run: Any, batch: Batch) -> None:
         """Have the batch's one run repeated if more is known of the front now than when it was counted."""
@@ -227,7 +251,7 @@ class Runner:
         self, algorithm: Algorithm, problem: Problem, wanted: int, halt: np.ndarray
     ) -> tuple[Run, Batch]:
         point = problem.space.new()[: 0 if self.level == NONE else None]
-        size = 1 if self.one_by_one else min(wanted, max(1, _BATCH_BYTES // (64 + point.nbytes)))
+        size = 1 if self.sets_up_each_run else min(wanted, max(1, _BATCH_BYTES // (64 + point.nbytes)))
         if not isinstance(problem, MultiObjectiveProblem):
             return self._new_run(problem, halt, Noise), Batch(size, point)
         best_known = self.front_search.vectors if needs_front_search(problem) else None
@@ -247,6 +271,12 @@ class Runner:
             instances=self.instances,
             **parts,
         )
+
+
+def _under_way(batch: Batch, first: int, start: int) -> tuple[int, float]:
+    """`first` is the batch's first run, which began at `start` if no time was lost between runs."""
+    done = int(batch.done[0])
+    return first + done, (nanoseconds() - start) * 1e-9 - float(batch.seconds[:done].sum())
 
 
 def _deadline(seconds: float) -> int:

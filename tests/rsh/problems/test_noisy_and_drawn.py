@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from heuristics import runs_of, same_rows
 
+from rsh.algorithms.base import fit
 from rsh.algorithms.one_plus_one import OnePlusOne
 from rsh.algorithms.random_search import RandomSearch
 from rsh.bits import pack
@@ -16,8 +17,9 @@ from rsh.problems.definition import Definition
 from rsh.problems.objective import of_bits
 from rsh.problems.unitation import of_ones
 from rsh.problems.user_function import UserFunctions
-from rsh.recording.rows import Status
+from rsh.recording.rows import Rows, Status
 from rsh.run_settings import RunSettings
+from rsh.runner import Runner
 from rsh.spaces import Bits
 
 
@@ -248,3 +250,24 @@ def test_the_wrong_number_of_values_is_named():
     functions.load()
     assert np.isnan(functions.seen.evaluate(Bits(3).new()))
     assert "must return 3 real numbers, one for each objective, not (1, 2)" in functions.last_error.text
+
+
+def erratic(x):
+    """Some runs fail, and in some the interpreter has to take over."""
+    chance = random.random()
+    return np.nan if chance < 0.01 else x.sum() + 3 ** (50 if chance < 0.03 else 1) % 2
+
+
+def sometimes_too_good(x):
+    return 9 if x[0] == 0 and x.sum() == 5 else x.sum()
+
+
+@pytest.mark.parametrize(
+    ("function", "keys"), [(erratic, {"noisy": True}), (sometimes_too_good, {"optimum": 6})]
+)
+def test_runs_of_an_objective_are_the_same_alone_and_together(function, keys):
+    fit(algorithm := rls(), problem := of_bits(function, 6, **keys))
+    runner = Runner(algorithm, problem, budget=20, trace="full")
+    together = runner.run(0, 60)
+    assert same_rows(together, Rows.concat([runner.run(i, i + 1) for i in range(60)]))
+    assert 0 < np.count_nonzero(together["status"] == Status.FAILED) < 30 and problem.functions.seen.compiled
