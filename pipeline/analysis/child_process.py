@@ -3,6 +3,8 @@
 It is a new interpreter that never imports the caller's `__main__`, so it works from any script or notebook.
 """
 
+import gc
+import importlib
 import os
 import resource
 import signal
@@ -26,9 +28,13 @@ class ChildFailed(Exception):
 
 
 class ChildProcess:
-    """Starts with the first call, and again after `close` or a failure that ended it."""
+    """Starts with the first call, and again after `close` or a failure that ended it.
 
-    def __init__(self) -> None:
+    It imports `modules` as it starts.
+    """
+
+    def __init__(self, *modules: str) -> None:
+        self._modules = modules
         self._end: Callable[[], Any] | None = None
 
     @property
@@ -39,7 +45,7 @@ class ChildProcess:
         """`function(*arguments)`, if it returns within `seconds`. Otherwise raises `ChildFailed`."""
         try:
             if not self.is_running:
-                self._start()
+                self.start()
             self._connection.send((function, arguments))
             succeeded, result = self._receive(seconds)
         except (EOFError, OSError):
@@ -58,7 +64,8 @@ class ChildProcess:
             self._end()
             self._end = None
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """This does not wait until the child is ready."""
         silent: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         # Each thread of a numerical library would reserve a part of the memory limit.
         settings = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -75,7 +82,7 @@ class ChildProcess:
             )
             self._processes.append(watchdog)
             child = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *self._modules],
                 stdin=subprocess.DEVNULL,
                 env=os.environ | settings,
                 pass_fds=[theirs.fileno()],
@@ -109,11 +116,16 @@ def _kill(processes: list[subprocess.Popen[bytes]], connection: Connection) -> N
     connection.close()
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, modules: list[str]) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     limit = MEMORY_BYTES if most == resource.RLIM_INFINITY else min(MEMORY_BYTES, most)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.disable()  # The libraries' objects live to the end, so searching them for garbage is time lost.
+    for module in modules:
+        importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     directory = os.getcwd()
     while True:
         function, arguments = connection.recv()
@@ -127,4 +139,4 @@ def _serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    _serve(Connection(int(sys.argv[1])), sys.argv[2:])

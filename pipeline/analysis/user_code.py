@@ -1,8 +1,8 @@
 """What the theory learns by running users' code. That happens in a child process, within a budget of time."""
 
-import importlib
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +19,28 @@ from rsh.theory.values import LARGEST_TABLE
 _SECONDS_TO_START = 60
 _LEAST_SECONDS = 3.0
 """Importing a module or compiling a function can take this long, however small a call's share is."""
+_MODULES = __name__, "rsh.identify", "rsh.enumeration"
+
+_started_ahead: list[ChildProcess] = []
+
+
+@contextlib.contextmanager
+def child_started_ahead() -> Iterator[None]:
+    """For a report within this block. Its child loads the libraries while this process does other things."""
+    with contextlib.closing(ChildProcess(*_MODULES)) as child:
+        with contextlib.suppress(OSError):  # The report then tries again, and says what is wrong.
+            child.start()
+            _started_ahead.append(child)
+        try:
+            yield
+        finally:
+            _started_ahead.clear()
 
 
 class UserCodeRunner:
     def __init__(self, calls: int) -> None:
         self.seconds = FairShare(USER_CODE_SECONDS, calls)
-        self.child = ChildProcess()
+        self.child = _started_ahead.pop() if _started_ahead else ChildProcess(*_MODULES)
         self._has_overrun: set[frozenset[str]] = set()
 
     def run(self, function: Callable[..., Any], cell: Cell, group: str, most_seconds: float = np.inf) -> Any:
@@ -40,10 +56,9 @@ class UserCodeRunner:
             raise ChildFailed(f"the report's {USER_CODE_SECONDS:.0f} s for users' code are used up")
         start = time.monotonic()
         try:
-            if not self.child.is_running:
-                self.child.call(_SECONDS_TO_START, _import_built_ins)
-                self.seconds.unreserved -= time.monotonic() - start
-                start = time.monotonic()
+            self.child.call(_SECONDS_TO_START, _be_ready)
+            self.seconds.unreserved -= time.monotonic() - start
+            start = time.monotonic()
             # A slow import is no sign of a hanging objective, so `most_seconds` does not cover it.
             self.child.call(max(available, _LEAST_SECONDS), _import_users_code, cell)
             left = available - (time.monotonic() - start)
@@ -58,9 +73,8 @@ class UserCodeRunner:
 # These functions run in the child.
 
 
-def _import_built_ins() -> None:
-    for module in ("rsh.identify", "rsh.enumeration"):
-        importlib.import_module(module)
+def _be_ready() -> None:
+    """The child answers once it has started."""
 
 
 def _import_users_code(cell: Cell) -> None:
