@@ -6,11 +6,13 @@ import numpy as np
 
 from rsh.algorithms.base import Algorithm
 from rsh.compiled import parts
+from rsh.operators.archive import Archive
 from rsh.operators.pool import MAX_BYTES
 from rsh.operators.vector_population import VectorPopulation, bytes_needed, first_guess
 from rsh.problems.multiobjective import MultiObjectiveProblem
 from rsh.recording.held_vectors import HeldVectors
 from rsh.recording.last_populations import LastPopulations
+from rsh.spaces import require
 
 _GROWTH = 8
 """Growing costs the repetition of a run, so it is done in large steps."""
@@ -20,6 +22,13 @@ class PopulationWithoutStrings(parts.Part):
     """It knows only its members' vectors, and never has more than `capacity` members."""
 
     capacity: int
+
+
+def require_room(algorithm: Algorithm) -> None:
+    """Raise `NotApplicable` if the fitted algorithm has an archive that cannot hold the front's strings."""
+    for part in parts.walk([algorithm]):
+        if isinstance(part, Archive):
+            require(not part.shortage, part.shortage)
 
 
 class PopulationRoom:
@@ -33,6 +42,7 @@ class PopulationRoom:
         self, algorithm: Algorithm, problem: MultiObjectiveProblem, runs: int, best_known: np.ndarray | None
     ) -> tuple[HeldVectors, LastPopulations]:
         """Make room in the algorithm's populations, and return the parts that a run needs for them."""
+        require_room(algorithm)
         held = parts.walk([algorithm])
         populations = [part for part in held if isinstance(part, VectorPopulation)]
         without_strings = [part for part in held if isinstance(part, PopulationWithoutStrings)]

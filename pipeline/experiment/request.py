@@ -172,6 +172,10 @@ def _add_request(
     cell = wanted[0].aliases[0]
     observe = tuple(sorted(offered & {name for part in parts for name in part.observe}))
     choice = choose(cell, algorithm, problem, [part.engine for part in parts], observe)
+    if choice.engine == "steps" and algorithm.has_several_objectives:
+        from rsh.population_room import require_room
+
+        require_room(algorithm)
     budgets = {"steps": with_steps, "events": with_steps}
     if needs_no_budget(settings, choice, problem):
         budgets["events"] = [

@@ -10,7 +10,6 @@ from rsh.pareto.antichains import new_antichains
 from rsh.pareto.distinct import OutOfRoom, slots_for
 from rsh.pareto.vectors import dominates, weakly_dominates
 from rsh.problems.multiobjective import MultiObjectiveProblem
-from rsh.spaces import require
 
 
 class Archive(VectorPopulation):
@@ -25,12 +24,14 @@ class Archive(VectorPopulation):
     def __init__(self, problem: MultiObjectiveProblem) -> None:
         front = 0 if math.isnan(problem.optimum) else int(problem.optimum)
         size = bytes_needed(problem, front + 1)
-        require(
-            size <= MAX_BYTES,
-            f"a population that holds the front's {front:,} vectors is too large for memory: "
-            f"it needs {size / 2**30:.2f} GiB, and the limit is 1 GiB",
-        )
-        super().__init__(problem, 1, max(front + 1, first_guess(problem)))
+        self.shortage = ""
+        """Why it cannot hold the front. That is no error yet, since `engine=events` needs no strings."""
+        if size > MAX_BYTES:
+            self.shortage = (
+                f"a population that holds the front's {front:,} vectors is too large for memory: "
+                f"it needs {size / 2**30:.2f} GiB, and the limit is 1 GiB"
+            )
+        super().__init__(problem, 1, max(0 if self.shortage else front + 1, first_guess(problem)))
 
     def _allocate(self, problem: MultiObjectiveProblem, capacity: int) -> None:
         super()._allocate(problem, capacity)

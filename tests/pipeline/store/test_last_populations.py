@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from heuristics import build, runner_for
 from support import QUICK, assert_same, quick, snapshot, stored
 
 from pipeline.cli import main
@@ -16,6 +17,7 @@ from pipeline.experiment.cell import Cell
 from pipeline.store import cube
 from pipeline.store.populations import last_population
 from pipeline.store.record import Record
+from rsh.spaces import NotApplicable
 
 pytestmark = pytest.mark.usefixtures("here")
 GSEMO = ("algorithm=gsemo", "problem=oneminmax", "n=10")
@@ -93,3 +95,14 @@ def test_lost_populations_come_back():
 def test_a_front_beyond_memory_is_refused_before_anything_is_written(capsys):
     assert main([*GSEMO[:2], "n=1000", "objectives=20", "out=x", *QUICK]) == 2
     assert "too large" in capsys.readouterr().err and not Path("x").exists()
+
+
+def test_only_steps_needs_room_for_the_strings(capsys):
+    large = ("algorithm=gsemo", "n=100000", "runs=1", "budget=100", "out=x")
+    for others in (["problem=oneminmax", "engine=steps"], ["problem=lotz"]):
+        assert main([*large, *others, *QUICK]) == 2
+        assert "100,001 vectors is too large for memory" in capsys.readouterr().err
+    algorithm, problem = build("gsemo", "oneminmax", n=10**5)
+    with pytest.raises(NotApplicable, match="too large for memory"):
+        runner_for(algorithm, problem).run(0, 1)
+    assert quick(*large, "problem=oneminmax").evaluations.item() == 100

@@ -74,7 +74,6 @@ def test_the_front_is_that_of_all_strings(name, objectives, k):
             r"about 10\^104 vectors is too large",
         ),
         ("nsga2", "oneminmax", {"n": 10**8, "mu": 5}, "100,000,001 vectors is too large for memory"),
-        ("gsemo", "oneminmax", {"n": 10**5}, "100,001 vectors is too large for memory"),
         ("nsga2", "oneminmax", {"n": 10**5, "mu": 10**5}, "the limit is 1 GiB"),
         ("gsemo", "onemax", {"n": 9}, "is for several objectives"),
         ("one_plus_one", "lotz", {"n": 9}, "is for one objective"),
