@@ -73,7 +73,11 @@ def _write(
         f"Warning: {count(runs.contradictions, 'run')} went differently in two folders under the same seed, "
         "as on another platform or with other versions. Each counts once, as the first folder has it."
     )
-    return [warning] if runs.contradictions else []
+    note = (
+        f"Note: the folders have {count(runs.superseded, 'run')} from both before and after a change of the "
+        "algorithm's random streams. Each counts once, as it went after the change."
+    )
+    return [line for line, number in ((warning, runs.contradictions), (note, runs.superseded)) if number]
 
 
 def _outcome(sources: Sequence[SourceFolder], folder: Path, manifest: Manifest, ledger: Ledger) -> list[str]:

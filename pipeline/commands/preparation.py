@@ -11,7 +11,7 @@ from pipeline.config.parameter import GRAPH
 from pipeline.config.scope import known_names
 from pipeline.config.settings import Settings
 from pipeline.errors import BadInput
-from pipeline.experiment import extend, higher_budget, presentation
+from pipeline.experiment import changed_streams, extend, higher_budget, presentation
 from pipeline.experiment.engines import CommandManifest, agree_on_engines
 from pipeline.experiment.forecast import Forecast
 from pipeline.experiment.manifest import Manifest
@@ -45,6 +45,7 @@ def plan_extension(
         FurtherRuns(asked, ledger, max(asked.positions, stored.positions)).raise_runs()
     missing = extend.missing_runs(asked, ledger)
     manifest = extend.merged_manifest(folder, stored, asked, ledger, missing, settings.harmless_edit)
+    changed_streams.check_repeatable(folder, record, ledger, missing)
     if settings.sweep or settings.conjectures:
         manifest.conjectures = asked.conjectures
     manifest = redo.without_unused_labels(manifest)

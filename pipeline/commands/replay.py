@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import BadInput
-from pipeline.experiment import user_code
+from pipeline.experiment import changed_streams, user_code
 from pipeline.experiment.cell import setting_up
 from pipeline.experiment.manifest import CellRequest
 from pipeline.experiment.rerun import first_difference, run_interruptibly
@@ -50,6 +50,8 @@ def replay(folder: Path, id: int, run: int) -> bool:
         trace = "none" if request.objectives == 1 else "compact"
         rules = dataclasses.replace(manifest.rules, seed=seed)
         runner = make_runner(cell, rules, request.engine, float(budget), trace)
+    if stored and (reason := changed_streams.obstacle(cell, stored, runner.algorithm.stream_version)):
+        raise BadInput(f"The old runs of {cell} stay valid, but {reason}. Replay them with that version.")
     rows = run_interruptibly(runner, number, number + 1)
     print(f"{cell}, run {run}: {_outcome(rows, request)}")
     for line in _last_population(rows, request.objectives):

@@ -106,9 +106,12 @@ def perform(runs: RunRange, seconds: float, control: Control) -> Rows:
             return failed(runs, traceback.format_exc())
         _thread.setup = setup
 
+    stream_version = _thread.runner.algorithm.stream_version
+
     def labelled(rows: Rows) -> Rows:
         rows["cell"][:] = cell.id
         rows["run"][:] += runs.offset
+        rows["stream_version"][:] = stream_version
         if cell.code_digests:
             edits.check_unchanged(cell.code_digests)
             edits.note_files(cell.code_digests, rows)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.config.rules import Rules
 from pipeline.errors import BadInput
+from pipeline.experiment import changed_streams
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.manifest import Manifest
 from pipeline.experiment.rerun import first_difference, run_interruptibly
@@ -69,8 +70,10 @@ class Replayer:
             apart = (np.diff(places) > 1) | bool(histories)
             for span in np.split(places, np.flatnonzero(apart) + 1):
                 first, known = int(stored["run"][span[0]]), histories[span[0]] if histories else None
-                rows = run_interruptibly(runner, first, first + len(span), known)
                 before = Rows(len(span), **{name: stored[name][span] for name in PER_RUN})
+                if reason := changed_streams.obstacle(cell, before, runner.algorithm.stream_version):
+                    raise BadInput(_refusal(cell, reason))
+                rows = run_interruptibly(runner, first, first + len(span), known)
                 if difference := first_difference(rows, before):
                     raise BadInput(_refusal(cell, difference))
                 yield from _unpack(rows, cell.n)

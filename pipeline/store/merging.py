@@ -47,6 +47,8 @@ class MergedRuns:
         self._starts = np.cumsum([0, *(merged.requests[id].runs for id in self._cells)])
         self.contradictions = 0
         """How many of the runs so far had different results in two folders."""
+        self.superseded = 0
+        """How many were there from both before and after a change of their random streams."""
 
     def batches(self) -> Iterator[Columns]:
         """All versions of a run are in one batch, where they are combined."""
@@ -68,8 +70,11 @@ class MergedRuns:
                 rows = ragged.concatenated(parts)
                 rows["run"] = batch_slots - self._starts[np.searchsorted(self._cells, rows["cell"])]
                 run_on = self._merged.rules.until == "budget"
-                rows, contradictions = versions.combined(rows, batch_slots, run_on, dimensions.__getitem__)
+                rows, contradictions, superseded = versions.combined(
+                    rows, batch_slots, run_on, dimensions.__getitem__
+                )
                 self.contradictions += contradictions
+                self.superseded += superseded
                 yield rows
 
     def _new_slots(self, source: SourceFolder) -> np.ndarray:

@@ -1,7 +1,8 @@
 """One version of each run, from the rows that several folders have of it.
 
 Under one seed, cell and number a run always goes the same way. Its versions differ in how far the budget let
-it go and in what was recorded, so the best of each can be combined.
+it go and in what was recorded, so the best of each can be combined. A version from before a change of the
+algorithm's random streams is another run, though. It gives way to the newer one, whatever their results.
 """
 
 from collections.abc import Callable
@@ -18,20 +19,22 @@ _NOT_IN_FORMAT_1 = ("generations", "run_optimum")
 
 def combined(
     rows: Columns, slots: np.ndarray, run_on: bool, dimension: Callable[[str], str]
-) -> tuple[Columns, int]:
-    """The rows to store, and the number of runs whose versions contradict each other.
+) -> tuple[Columns, int, int]:
+    """The rows to store, and how many runs have versions that contradict each other, and that give way.
 
     Rows with equal `slots` are versions of one run, and those of the first folder come first. `run_on` says
     that runs go on after they are solved. `dimension` gives that of a column.
     """
     runs, run = np.unique(slots, return_inverse=True)
     if len(runs) == len(slots):
-        return ragged.selected(rows, np.argsort(slots), dimension), 0
-    reach = _reach(rows, run_on)
+        return ragged.selected(rows, np.argsort(slots), dimension), 0, 0
+    has_result, streams = is_result(rows["status"]), rows["stream_version"]
+    gives_way = has_result & (streams < streams[_best_of_each(run, has_result, streams)[run]])
+    reach = np.where(gives_way, -np.inf, _reach(rows, run_on))
     # Where versions contradict each other, the first is taken: a choice by their results would bias them.
     furthest = _best_of_each(run, reach)[run]
-    agrees = np.all([_equal(rows[name], rows[name][furthest]) for name in _OUTCOME], axis=0)
-    contradicts = ~agrees & (reach == reach[furthest]) & is_result(rows["status"])
+    agrees = np.all([_equal(rows[name], rows[name][furthest]) for name in _OUTCOME], axis=0) & ~gives_way
+    contradicts = ~agrees & (reach == reach[furthest]) & has_result
     chosen = _best_of_each(run, agrees, rows["trace_level"])
     longest = _best_of_each(run, rows["history_length"])
     histories = longest[rows["history_length"][longest] > rows["history_length"][chosen]]
@@ -41,7 +44,8 @@ def combined(
         result[name] = np.where(np.isnan(result[name]), _known_values(rows[name], run, agrees), result[name])
     unfinished = ragged.selected(rows, histories, dimension)
     unfinished["status"][:], unfinished["runtime"][:] = Status.PENDING, np.nan
-    return ragged.concatenated([unfinished, result]), len(np.unique(run[contradicts]))
+    contradictions, superseded = (len(np.unique(run[each])) for each in (contradicts, gives_way))
+    return ragged.concatenated([unfinished, result]), contradictions, superseded
 
 
 def _reach(rows: Columns, run_on: bool) -> np.ndarray:

@@ -33,6 +33,9 @@ class Algorithm(Part):
 
     default_budget = 1e9
 
+    stream_version = 0
+    """It rises when the runs under a seed change, but not their distribution. Each run is stored with it."""
+
     fitted_with: "Fitting | None" = None
 
     def prepare(self, problem: Problem) -> None:

@@ -66,6 +66,7 @@ PER_RUN: dict[str, Any] = {
     "generations": np.float64,
     "run_optimum": np.float64,
     "run_key": np.int64,
+    "stream_version": np.int8,
     **{f"{dimension}_length": np.int64 for dimension in RAGGED},
 }
 
