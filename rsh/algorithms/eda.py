@@ -4,6 +4,7 @@ The samples from these frequencies are the initial generation.
 """
 
 from rsh.algorithms.base import Algorithm
+from rsh.operators.compact_frequencies import CompactFrequencies
 from rsh.operators.frequencies import Frequencies
 from rsh.operators.point import SamplePair
 from rsh.operators.population import BestSamples
@@ -15,16 +16,17 @@ class CompactGA(Algorithm):
     """Samples two strings, and moves the frequencies by 1/μ towards the better one."""
 
     compares_parents = False
+    stream_version = 1
 
     def __init__(self, mu: int) -> None:
         self.mu = mu
 
     def prepare(self, problem: Problem) -> None:
-        self.model, self.pair = Frequencies(problem.n), SamplePair(problem)
+        self.model, self.pair = CompactFrequencies(problem.n, self.mu), SamplePair(problem)
 
     def search(self, run: Run) -> None:
         model, pair = self.model, self.pair
-        model.reset()
+        model.reset(run.rng)
         while run.going():
             model.sample(pair.first.x, run.rng)
             pair.first.measure(run)
@@ -33,7 +35,7 @@ class CompactGA(Algorithm):
             model.sample(pair.second.x, run.rng)
             pair.second.measure(run)
             winner, loser = pair.ranked(run)
-            model.move(winner, loser, 1.0 / self.mu)
+            model.move(winner, loser)
             model.report(run)
             run.next_generation(pair)
 

@@ -3,7 +3,9 @@
 import math
 
 from rsh.algorithms.base import Algorithm
+from rsh.compiled.hints import rarely
 from rsh.offspring import Offspring
+from rsh.operators.distant_mutants import DistantMutants
 from rsh.operators.individual import BestOffspring, Individual
 from rsh.operators.mutation import Resampling, StandardBit
 from rsh.operators.sampling import DiscreteSampler, PowerLaw, binomial
@@ -20,6 +22,8 @@ class GeneralOLLGA(Algorithm):
     no copy of the best mutant is evaluated, and that mutant competes with the children.
     """
 
+    stream_version = 1
+
     def __init__(self, counting: str, lam_max: float | str = "none") -> None:
         if counting not in ("all", "practical"):
             raise ValueError(f"counting must be all or practical, not {counting!r}")
@@ -29,7 +33,7 @@ class GeneralOLLGA(Algorithm):
 
     def prepare(self, problem: Problem) -> None:
         self.n, self.cap = problem.n, float(min(self.lam_max, problem.n))
-        self.parent = Individual(problem)
+        self.parent, self.distant_mutants = Individual(problem), DistantMutants(problem)
         self.mutants, self.children = BestOffspring(problem), BestOffspring(problem, prefer_changed=True)
 
     def search(self, run: Run) -> None:
@@ -52,6 +56,8 @@ class GeneralOLLGA(Algorithm):
     def mutation_phase(self, run: Run, size: int, strength: int) -> Offspring:
         """The best of `size` mutants that each flip `strength` bits."""
         parent, mutants = self.parent, self.mutants
+        if rarely(strength >= self.distant_mutants.least_distance):
+            return self.distant_mutants.best_of(run, parent, size, strength)
         mutants.clear()
         for _ in range(size):
             if not run.going():

@@ -1,4 +1,4 @@
-"""The model of a univariate estimation-of-distribution algorithm."""
+"""The frequencies of the UMDA, which each generation estimates anew."""
 
 import numpy as np
 
@@ -51,23 +51,12 @@ class Frequencies(Part):
                 ties &= ties - ONE
             x[w] = below
 
-    def move(self, winner: np.ndarray, loser: np.ndarray, step: float) -> None:
-        """Where the two strings differ, move by `step` towards the winner."""
-        for w in range(winner.size):
-            difference = winner[w] ^ loser[w]
-            while difference:
-                j = trailing_zeros(difference)
-                direction = 2 * np.int64((winner[w] >> np.uint64(j)) & ONE) - 1
-                self.set(64 * w + j, self.p[np.uint64(64 * w + j)] + direction * step)
-                difference &= difference - ONE
-
     def report(self, run: Run) -> None:
         """Between two generations: how many frequencies are at the lower border."""
         if run.observes("at_border"):
             count = 0
             for i in range(self.n):
-                # Steps that lead back to the border may miss it by rounding.
-                count += self.p[np.uint64(i)] <= self.border * (1 + 1e-9)
+                count += self.p[np.uint64(i)] <= self.border
             run.observe("at_border", count)
 
     def estimate(self, genomes: np.ndarray, rows: np.ndarray) -> None:

@@ -27,6 +27,7 @@ from rsh.operators.mutation import HOPELESS, Mutation
 from rsh.operators.point import SingleParent
 from rsh.operators.sampling import Positions
 from rsh.operators.selection import replaces_parent
+from rsh.operators.sublists import draw_sublist, first_success
 from rsh.problems.base import Problem
 from rsh.run import Run
 from rsh.run_settings import RunSettings
@@ -130,27 +131,15 @@ class Individual(ParentString):
 
     def crossover(self, run: Run, other: Offspring, bias: float) -> Candidate:
         """A child that takes each bit from the offspring `other` with probability `bias`, else from here."""
-        distance = 0
-        for j in range(other.distance):
-            self.flips[np.uint64(distance)] = other.flips[j]
-            distance += run.rng.uniform() < bias
-        return Candidate(self.flips, distance)
+        return Candidate(self.flips, draw_sublist(run.rng, other.flips[: other.distance], bias, self.flips))
 
     def changed_crossover(self, run: Run, other: Offspring, bias: float) -> Candidate:
         """`crossover`, drawn again while the child equals the parent. A tiny bias makes it no slower."""
         if other.distance == 0:
             raise ValueError("changed_crossover() needs an offspring that differs from the parent")
-        # A uniform guess at the first bit taken stands if none before it is taken, which gives its true law.
-        first, passed = run.rng.below(other.distance), 0
-        while passed < first:
-            passed += 1
-            if run.rng.uniform() < bias:
-                first, passed = run.rng.below(other.distance), 0
-        self.flips[0], distance = other.flips[first], 1
-        for j in range(first + 1, other.distance):
-            self.flips[np.uint64(distance)] = other.flips[j]
-            distance += run.rng.uniform() < bias
-        return Candidate(self.flips, distance)
+        first = first_success(run.rng, other.distance, bias)
+        self.flips[0], later = other.flips[first], other.flips[first + 1 : other.distance]
+        return Candidate(self.flips, 1 + draw_sublist(run.rng, later, bias, self.flips[1:]))
 
     def evaluate(self, run: Run, candidate: Candidate) -> Offspring:
         flips, distance = candidate

@@ -1,8 +1,9 @@
 """Released cells keep their identities and give the same runs, since `replay` and `export` depend on that.
 
-`data/released/runs.json` holds what the first release computed, and the (1+(λ,λ)) GAs at revision 2. An entry
-may change only together with the `revision` of its component. To add or renew one, list its sweep below and
-run this file with `tests/helpers` on the PYTHONPATH, and the sweep in quotes as its argument.
+`data/released/runs.json` holds what the first release computed, and the cGA and the (1+(λ,λ)) GAs at their
+present streams. An entry may change only together with the `revision` of its component or the
+`stream_version` of its class. To add or renew one, list its sweep below and run this file with
+`tests/helpers` on the PYTHONPATH, and the sweep in quotes as its argument.
 
 The sweeps stay with combinations of parts that other tests compile anyway.
 """
@@ -44,6 +45,7 @@ SWEEPS = [
     "algorithm=[mu_plus_lambda,mu_comma_lambda] problem=binval n=[70,5000] mu=3 lam=8 budget=3001",
     "algorithm=[cga,umda] problem=[onemax,binval] n=[10,70] mu=5 lam=12 budget=1001",
     "algorithm=[ollga,ollga_self_adjusting] problem=[plateau,binval] n=[12,5000] k=3 lam=4 budget=3002",
+    "algorithm=[ollga,ollga_self_adjusting] problem=plateau n=150 k=2 lam=70 budget=90002",
     "algorithm=[ollga,ollga_self_adjusting] problem=royal_road n=20 k=4 lam=4 budget=3002 until=budget",
     f"algorithm=[{ONE_PLUS_ONE},{POPULATIONS},cga,umda] problem=twomax n=10 mu=3 lam=7 "
     "budget=502 until=budget",
