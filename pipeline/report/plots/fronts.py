@@ -27,6 +27,7 @@ from pipeline.report.styles import Style
 MOST_LINES = 300
 """Of each kind of vector, in parallel coordinates."""
 _MOST_OBJECTIVES_IN_A_PLANE = 8
+_RESOLUTION = 2000
 Pair = tuple[int, int]
 
 
@@ -121,12 +122,21 @@ def _in_a_plane(kinds: list[_Vectors], pair: Pair, axes: Axes) -> None:
     columns = len(np.unique(np.concatenate([kind.rows[:, pair[0]] for kind in kinds])))
     size = float(np.clip(180 / columns, 2, 4.5))
     for label, rows, style in kinds:
-        x, y = finite(rows[:, pair]).T
+        x, y = _distinguishable(finite(rows[:, pair])).T
         axes.plot(x, y, ls="none", label=label, ms=size, mew=size / 6, **style)
     axes.set(xlabel=f"objective {pair[0] + 1}", ylabel=f"objective {pair[1] + 1}")
     if all((kind.rows == np.round(kind.rows)).all() for kind in kinds):
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(MaxNLocator(6, integer=True))
+
+
+def _distinguishable(points: np.ndarray) -> np.ndarray:
+    """Of many points, one in each square of a grid that is much finer than a marker. Each costs time."""
+    if len(points) <= _RESOLUTION:
+        return points
+    low, high = np.fmin.reduce(points), np.fmax.reduce(points)
+    squares = np.floor(_RESOLUTION * (points - low) / np.where(high > low, high - low, 1))
+    return points[np.unique(squares, axis=0, return_index=True)[1]]
 
 
 def _in_parallel_coordinates(kinds: list[_Vectors], axes: Axes) -> None:

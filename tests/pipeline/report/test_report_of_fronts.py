@@ -39,6 +39,13 @@ def test_the_time_to_cover_the_front_stands_beside_its_bound_and_the_share_cover
     assert "population" in pasted_figures_are_the_same(ds)
 
 
+def test_a_large_front_is_drawn_without_markers_that_hide_each_other():
+    report = reported(quick("algorithm=gsemo", "problem=oneminmax", "n=10000", "runs=1"))
+    first = np.array(drawn_vectors(report.axes["oneminmax gsemo population"])["front, covered"])[:, 0]
+    assert len(first) <= 4001 and (first[0], first[-1]) == (0, 10_000) and np.diff(first).max() <= 5
+    assert "10,001 of the front's 10,001 vectors" in report.text
+
+
 def test_four_objectives_are_drawn_over_two_that_tell_the_vectors_apart():
     ds = quick("algorithm=gsemo", "problem=oneminmax", "objectives=4", "n=8", "budget=30", "runs=5")
     report, covered = reported(ds), int(ds.best.median())
