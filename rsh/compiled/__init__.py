@@ -7,5 +7,5 @@ does `rsh.machine`, which users' loops import.
 Users' code is prepared by `user_functions` and compiled by `checks`, which learns about each variable from
 `variables`, looks up each operation in `rules` or `calls`, and inserts the `guards` that they ask for.
 `constants` lists what is frozen into such code, `user_keys` makes a key of that, and `user_cache` keeps
-the code on disk.
+the code on disk, in the form that `portable` gives it.
 """

@@ -37,9 +37,10 @@ class Constants:
         """Those that were met, plain or compiled by the user, except this package's own."""
         self.others: list[Any] = []
         """The objects that are neither data nor among `functions`, such as `math.sqrt`, or a dict."""
+        self.arrays: list[np.ndarray] = []
         self._objects: list[Any] = []  # They are kept, so that no other object gets the id of one.
         self.description = tuple(map(self._function, functions)), tuple(map(self._value, values))
-        self._key = self.description, tuple(map(id, self._objects))
+        self._key = self.description, tuple(map(id, self.arrays + self._objects))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constants) and self._key == other._key
@@ -83,7 +84,7 @@ class Constants:
             ]
             return _name(type(value)), getattr(value, "_fields", None), *methods, self._value(tuple(value))
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            self._objects.append(value)  # A large array is not copied into the code, but read where it lies.
+            self.arrays.append(value)  # A large array is not copied into the code, but read where it lies.
             content = hashlib.sha256(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data).digest()
             layout = value.shape, value.strides, value.flags.writeable, value.flags.aligned
             return _name(type(value)), repr(value.dtype), layout, content

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 from numba import extending, types
 
-from rsh.compiled import checks, user_cache, user_functions
+from rsh.compiled import checks, passes, user_cache, user_functions
 from rsh.compiled.constants import Constants
 from rsh.compiled.jit import cached
 from rsh.libraries import is_builtin
@@ -51,7 +51,7 @@ def _of_builtin(method: Any) -> types.CompileResultWAP:
 def _of_users(method: Any, numbers: Any, constants: Constants) -> types.CompileResultWAP:
     owner = collections.namedtuple("Attributes", dict(numbers))(**dict(numbers))  # type: ignore[misc]
     apply = _loop(numba.njit(user_functions.checked_copy(method), error_model="numpy"), owner)
-    dispatcher = numba.njit(apply, error_model="numpy")
+    dispatcher = numba.njit(apply, error_model="numpy", pipeline_class=passes.Pipeline)
     return types.CompileResultWAP(user_cache.compiled([dispatcher], _SIGNATURE, [constants]))
 
 

@@ -9,6 +9,7 @@ loaded serves every caller. With `fastmath` they round differently, so results w
 before, and on whether it came from the cache.
 """
 
+import uuid
 from typing import Any
 
 from llvmlite.binding import Linkage
@@ -51,6 +52,9 @@ class _Library(JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and function.name.startswith(_MANGLED):
                 function.linkage = Linkage.internal
+        for variable in self._final_module.global_variables:
+            if variable.name.startswith("numba.dynamic.globals."):  # `portable` gives these new values.
+                variable.name += f".{uuid.uuid4().hex}"
         if self.counts_references:  # numba begins with a further round, to remove most of the counting.
             super()._optimize_final_module()
         else:

@@ -63,7 +63,9 @@ def compile_objective(
     variant = outputs, takes_number, has_lists, names, repr(drawn.signature)
     constants = Constants([function.func], [fixed, variant])
     dispatcher = numba.njit(guarded, pipeline_class=passes.Pipeline)
-    return types.CompileResultWAP(user_cache.compiled([dispatcher], signature, [constants]))
+    code = types.CompileResultWAP(user_cache.compiled([dispatcher], signature, [constants]))
+    code.constants = constants  # The code may read the arrays among them.
+    return code
 
 
 @extending.register_jitable(inline="always")

@@ -12,7 +12,7 @@ import pytest
 from numba.core import event
 from numba.core.typing.templates import builtin_registry
 
-from rsh.compiled import cache, checks, jit, parts, user_cache
+from rsh.compiled import cache, checks, jit, parts, portable, user_cache
 from rsh.compiled.arguments import DrawnArguments
 from rsh.compiled.constants import Constants
 from rsh.compiled.elementwise import elementwise
@@ -171,7 +171,7 @@ def test_the_compiler_and_our_sources_change_the_key(change, monkeypatch):
 
 def counting(function):
     """What `function` returns, or why it is refused, and whether that took any compiling."""
-    user_cache._loaded.clear()
+    portable._loaded.clear()
     with event.install_recorder("numba:compile") as recorder:
         try:
             result = function()
@@ -201,11 +201,6 @@ def test_drawn_arguments_are_read_where_they_lie_now():
     source = "def f(x, w, k): return k * w[1] + x[1]"
     assert objective(source, {"w": np.array([1, 2]), "k": 10}) == (23, True)
     assert objective(source, {"w": np.array([1, 4]), "k": 100}) == (403, False)
-
-
-def test_code_that_holds_an_address_is_never_loaded():
-    source = "W = np.arange(200_000)\ndef f(x): return W[x[1]]"
-    assert [objective(source), objective(source)] == [(3, True), (3, True)]
 
 
 def test_a_refusal_is_kept_and_names_the_present_line():
@@ -287,6 +282,42 @@ def start(function, *arguments):
     process = FORK.Process(target=function, args=arguments)
     process.start()
     return process
+
+
+LARGE = """
+W, V = np.arange(200_000), np.arange(20).reshape(10, 2)[:, 1]
+g = numba.njit(lambda i: W[i])
+def f(x, w): return W[x[1]] + V[x[1]] + w[x[1]] + g(x[0])
+"""
+
+
+def test_arrays_that_are_read_where_they_lie_are_found_in_each_process():
+    start(lambda: objective(LARGE, w=np.ones(200_000))).join()
+    mine, room = module(LARGE), np.array([2, 3, 0])
+    function = functools.partial(mine.f, w=np.ones(200_000))
+    code, has_compiled = counting(lambda: compile_objective(function, room.dtype))
+    assert (call(code.address, room, 2), has_compiled) == (13, False)
+    other = compile_objective(functools.partial(module(LARGE).f, w=np.ones(200_000)), room.dtype)
+    mine.W[3], mine.V[3], function.keywords["w"][3] = 100, 1000, 10_000
+    assert [call(each.address, room, 2) for each in (code, other)] == [11_102, 13]
+
+
+def test_arrays_that_once_shared_their_memory_are_told_apart():
+    source = "W = np.arange(400_000)\nV = W[:200_000]{}\ndef f(x): return V[x[1]] + W[-1]"
+    start(objective, source.format("")).join()
+    assert objective(source.format(".copy()")) == (400_002, True)
+
+
+def test_code_with_other_addresses_is_never_loaded(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", module(""))  # numba looks there for recursive functions.
+    source = """
+@numba.njit
+def g(i): return h(i - 1) if i else 0
+@numba.njit
+def h(i): return g(i - 1) if i else 1
+def f(x): return g(x[1])
+"""
+    assert [objective(source), objective(source)] == [(1, True), (1, True)]
 
 
 def test_versions_that_sibling_processes_have_compiled_do_not_mix():
