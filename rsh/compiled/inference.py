@@ -14,6 +14,7 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NopythonTypeInference
+from numba.extending import is_jitted
 
 
 def call_signature(context: Any, function: types.Function, arguments: tuple[types.Type, ...]) -> Any:
@@ -43,6 +44,12 @@ class _RememberingContext:
         if type(function) is not types.Function or keywords:
             return self.context.resolve_function_type(function, arguments, keywords)
         return call_signature(self.context, function, tuple(arguments))
+
+    def resolve_value_type(self, value: Any) -> types.Type:
+        """See `jit.cached_or_helper`."""
+        return self.context.resolve_value_type(
+            getattr(value, "as_helper", value) if is_jitted(value) else value
+        )
 
     def resolve_setitem(self, *arguments: types.Type) -> Any:
         return call_signature(self.context, self.context.resolve_value_type(operator.setitem), arguments)

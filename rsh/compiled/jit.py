@@ -53,6 +53,18 @@ def cached(function: Any = None, **options: Any) -> Any:
     return dispatcher
 
 
+def cached_or_helper(function: Any = None, **options: Any) -> Any:
+    """`cached` where Python calls it, and a helper where compiled code does.
+
+    A compiled caller would otherwise make it whole, and then optimise the finished code once more.
+    """
+    if function is None:
+        return functools.partial(cached_or_helper, **options)
+    dispatcher = cached(function, **options)
+    dispatcher.as_helper = extending.register_jitable(**passes.OPTIONS | options)(function)
+    return dispatcher
+
+
 @functools.cache
 def address_of(function: Any, dtype: np.dtype) -> int:
     """The address, for `rsh.machine.call`, of a function of an array of `dtype` and an integer.

@@ -31,6 +31,8 @@ class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """numba also sets up its passes for each function that is only declared."""
         module.data_layout = self.codegen._data_layout
+        if module.name == "wrapper":  # It unpacks Python's arguments, and is inlined nowhere.
+            return
         for function in module.functions:
             if not function.is_declaration:
                 passes, builder = self.codegen._function_pass_manager()

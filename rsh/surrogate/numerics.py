@@ -13,13 +13,13 @@ from contextlib import contextmanager
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rsh.compiled.jit import cached
+from rsh.compiled.jit import cached_or_helper
 from rsh.compiled.lapack import by_reference, routine
 
 Array = np.ndarray
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
-numeric = cached(fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
+numeric = cached_or_helper(fastmath={"reassoc", "contract", "nsz", "arcp"}, error_model="numpy")
 
 _dpotrf = routine("lapack", "dpotrf", 5)
 _dpotri = routine("lapack", "dpotri", 5)
@@ -95,7 +95,7 @@ _LOG_SERIES = tuple(2 / k for k in range(21, 0, -2))
 _SQRT_HALF_BITS = int(np.float64(np.sqrt(0.5)).view(np.int64))
 
 
-@cached(fastmath={"contract"}, forceinline=True)
+@cached_or_helper(fastmath={"contract"}, forceinline=True)
 def exp(x: float) -> float:
     """e^x = 2^k e^r with |r| < 0.35. It stays from 1e-100 to 1e304, since subnormal products are slow."""
     x = x if x > -230.0 else -230.0
@@ -108,7 +108,7 @@ def exp(x: float) -> float:
     return series * np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
 
 
-@cached(fastmath={"contract"}, forceinline=True, error_model="numpy")
+@cached_or_helper(fastmath={"contract"}, forceinline=True, error_model="numpy")
 def log(x: float) -> float:
     """ln x = k ln 2 + 2 artanh((m − 1)/(m + 1)), where x = 2^k m and m is near 1. About −709 at x = 0."""
     bits = np.float64(x).view(np.int64)
