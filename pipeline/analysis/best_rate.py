@@ -1,5 +1,6 @@
 """The best mutation rate among cells that differ only in their rate, beside the exact optimum."""
 
+import contextlib
 import math
 from collections import defaultdict
 from typing import NamedTuple
@@ -9,9 +10,9 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from pipeline.analysis.cells import Sample, samples
-from pipeline.analysis.described import Describer, allowances
+from pipeline.analysis.described import Describer
 from pipeline.analysis.rows import as_dataset
-from pipeline.analysis.theory_budget import BEST_RATE_OPERATIONS
+from pipeline.analysis.theory_budget import BEST_RATE_OPERATIONS, allowances
 from pipeline.experiment.cell import Cell
 from rsh.theory import TooLarge, WorkLimit
 from rsh.theory.tuning import RateSearch, can_search_rates
@@ -40,7 +41,8 @@ class BestRate(NamedTuple):
 
 def best_rate(ds: xr.Dataset, work: float = BEST_RATE_OPERATIONS) -> xr.Dataset:
     """The fields of `BestRate` along `row`, for each group of several rates. `rate` labels the best."""
-    return best_rates_dataset(best_rate_rows(Describer(ds), samples(ds), work))
+    with contextlib.closing(Describer(ds)) as describer:
+        return best_rates_dataset(best_rate_rows(describer, samples(ds), work))
 
 
 def best_rate_rows(
@@ -56,7 +58,6 @@ def best_rate_rows(
     rows = {sample.id: row for sample, row in winners}
     for sample, allowance in allowances([sample for sample, _ in winners], work, "best rates"):
         rows[sample.id] = _with_optimum(rows[sample.id], sample, describer, allowance)
-    describer.close()
     return [(sample.cell, rows[sample.id]) for sample, _ in winners]
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 
 from pipeline.analysis.cells import Sample, samples
-from pipeline.analysis.described import Describer, allowances
+from pipeline.analysis.described import Describer
 from pipeline.analysis.guard import guard
 from pipeline.analysis.rows import as_dataset, variables
 from pipeline.analysis.summary import mean_interval
 from pipeline.analysis.tails import TailRow, tail_row
-from pipeline.analysis.theory_budget import BOUNDS_OPERATIONS
+from pipeline.analysis.theory_budget import BOUNDS_OPERATIONS, allowances
 from pipeline.analysis.verdicts import LEVEL, Evidence, chernoff, refutes, verdicts, weigh
 from pipeline.config import formula
 from pipeline.config.parameter import is_number

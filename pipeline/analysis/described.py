@@ -185,20 +185,6 @@ class Describer:
         return pd.Series(pace.values.ravel()).groupby(ids.values.ravel()).min().to_dict()
 
 
-def allowances(
-    cell_samples: list[Sample], total: float, purpose: str = "bounds"
-) -> Iterator[tuple[Sample, WorkLimit]]:
-    """The samples from the smallest n up, each with its share of `total`, to be spent before the next."""
-    share = FairShare(total, len(cell_samples))
-    in_order = sorted(cell_samples, key=lambda sample: (sample.cell.n, str(sample.cell.problem_tree)))
-    with TheoryProgress() as progress:
-        for number, sample in enumerate(in_order, 1):
-            progress.activity = f"{purpose}, cell {number:,} of {len(in_order):,} ({sample.cell})"
-            work = WorkLimit(share.available)
-            yield sample, work
-            share.charge(work.spent)
-
-
 def _built_in_algorithm(cell: Cell) -> AlgorithmDescription | None:
     """None unless it consists of known classes alone. Those are harmless, whoever has written the tree."""
     from rsh.identify import ALGORITHM_CLASSES, describe_algorithm

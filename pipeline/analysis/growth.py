@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from pipeline.analysis.cells import Sample, coordinates, samples, size_name
+from pipeline.analysis.cells import Sample, samples, size_name
 from pipeline.analysis.growth_fit import EXPONENTS, IntervalEstimate, LawFit, fit_laws, grows
-from pipeline.analysis.rows import variables
+from pipeline.analysis.rows import as_dataset
 from pipeline.analysis.summary import mean_and_std
 from pipeline.experiment.cell import Cell
 
@@ -53,9 +53,11 @@ class GrowthRow(NamedTuple):
 
 def growth_laws(ds: xr.Dataset) -> xr.Dataset:
     """The fields of `GrowthRow` along `row`: the laws that fit each series, the most probable first."""
-    found = growth_rows(samples(ds))
-    places = coordinates([cell for cell, _ in found], "row", GrowthRow._fields)
-    return xr.Dataset(variables("row", GrowthRow, [row for _, row in found]), places).drop_vars("n")
+    return growth_dataset(growth_rows(samples(ds)))
+
+
+def growth_dataset(rows: list[tuple[Cell, GrowthRow]]) -> xr.Dataset:
+    return as_dataset(GrowthRow, [row for _, row in rows], [cell for cell, _ in rows]).drop_vars("n")
 
 
 def growth_rows(cells: list[Sample]) -> list[tuple[Cell, GrowthRow]]:

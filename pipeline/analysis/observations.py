@@ -133,10 +133,8 @@ class CellObservations:
         times, values = np.full((2, len(self.run)), np.nan)
         for block in self.blocks(OVER_EVALUATIONS):
             runs, first = np.unique(block.run, return_index=True)
-            times[block.runs][runs], values[block.runs][runs] = (
-                block.key[first],
-                self._values_in(block)[first],
-            )
+            times[block.runs][runs] = block.key[first]
+            values[block.runs][runs] = self._values_in(block)[first]
         return times, values
 
     def _values_in(self, block: Entries) -> np.ndarray:

@@ -100,11 +100,8 @@ def evaluations_curve(observations: CellObservations, end: float) -> Curve:
     for start in range(0, known, step):
         for i, values in enumerate(observations.values_at(grid[start : min(start + step, known)]).T, start):
             if len(values := values[np.isfinite(values)]):
-                count[i], mean[i], quantiles[:, i] = (
-                    len(values),
-                    values.mean(),
-                    np.quantile(values, QUANTILES),
-                )
+                count[i], mean[i] = len(values), values.mean()
+                quantiles[:, i] = np.quantile(values, QUANTILES)
     ended = np.searchsorted(np.sort(observations.evaluations), budgets, "left")
     return {
         "evaluations": budgets,

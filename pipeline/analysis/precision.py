@@ -4,6 +4,7 @@ The runs are judged in the order of their numbers, and only at fixed counts. So 
 when they finished, and a smaller `precision` never needs fewer.
 """
 
+import bisect
 import math
 
 import numpy as np
@@ -24,23 +25,25 @@ def relative_error(runtimes: np.ndarray) -> float:
     return max(high - mean, mean - low) / mean if mean < math.inf and len(runtimes) > 1 else math.inf
 
 
-def runs_needed(runtimes: np.ndarray, precision: float) -> int:
+def runs_needed(runtimes: np.ndarray, precision: float, errors: list[float] | None = None) -> int:
     """The number of these `runtimes` if they suffice, or else the number at which to ask again.
 
     No number of runs gives an interval to a cell with an unsolved run, so such a cell gets no more.
+
+    `errors` gains the relative error at each of the `COUNTS` that is judged. Pass the same list again when
+    the cell has more runs, and those counts are not judged again.
     """
-    runs = len(runtimes)
+    runs, errors = len(runtimes), [] if errors is None else errors
     if runtimes.max() == math.inf:
         return runs
     # A sample that has missed the rare long runs looks precise. With this many runs, those that it is likely
     # to miss must take over twice the mean to move the mean by `precision`.
     least = UNSEEN / precision
-    for count in COUNTS:
-        if count > runs:
-            if count >= least:
-                return count
-        elif (error := relative_error(runtimes[:count])) > precision:
+    judged = bisect.bisect(COUNTS, runs)
+    errors += [relative_error(runtimes[:count]) for count in COUNTS[len(errors) : judged]]
+    for count, error in zip(COUNTS[:judged], errors, strict=False):
+        if error > precision:
             least = max(least, count * min(AHEAD * (error / precision) ** 2, MOST_GROWTH))
         elif count >= least and (count == runs or relative_error(runtimes) <= precision):
             return runs
-    return max(runs, COUNTS[-1])
+    return next((count for count in COUNTS[judged:] if count >= least), max(runs, COUNTS[-1]))

@@ -8,6 +8,10 @@ depends on what ran before it. One computation runs at a time, within the memory
 import sys
 import threading
 import time
+from collections.abc import Iterator
+
+from pipeline.analysis.cells import Sample
+from rsh.theory import WorkLimit
 
 BOUNDS_OPERATIONS = 6e10
 BEST_RATE_OPERATIONS = 2e10
@@ -67,3 +71,17 @@ class TheoryProgress:
             seconds = time.monotonic() - self._origin
             print(f"Theory for the report, {seconds:.0f} s: {self.activity}", file=sys.stderr, flush=True)
             self._next_line = seconds + 5
+
+
+def allowances(
+    cell_samples: list[Sample], total: float, purpose: str = "bounds"
+) -> Iterator[tuple[Sample, WorkLimit]]:
+    """The samples from the smallest n up, each with its share of `total`, to be spent before the next."""
+    share = FairShare(total, len(cell_samples))
+    in_order = sorted(cell_samples, key=lambda sample: (sample.cell.n, str(sample.cell.problem_tree)))
+    with TheoryProgress() as progress:
+        for number, sample in enumerate(in_order, 1):
+            progress.activity = f"{purpose}, cell {number:,} of {len(in_order):,} ({sample.cell})"
+            work = WorkLimit(share.available)
+            yield sample, work
+            share.charge(work.spent)

@@ -23,6 +23,8 @@ class FurtherRuns:
         self._asked, self._ledger = asked, ledger
         self._most = limits.MAX_ENTRIES // positions
         self._undecided = [id for id, request in asked.requests.items() if request.precision]
+        self._errors: dict[int, list[float]] = defaultdict(list)
+        """What `runs_needed` remembers of each undecided cell."""
 
     def raise_runs(self) -> list[int]:
         """Judge each cell that has all the runs it wanted so far. Returns those that now lack runs."""
@@ -38,6 +40,8 @@ class FurtherRuns:
             room -= max(0, runs - slots)
             if runs > self._runs_done(id):
                 raised[id] = ledger.requests[id].joined(requests[id])
+            else:
+                self._errors.pop(id, None)
         self._undecided = [*waiting, *raised]
         ledger.raise_requests(raised)
         return list(raised)
@@ -53,7 +57,7 @@ class FurtherRuns:
         assert request.precision, "Only cells with a precision are judged."
         runtimes, runs = _runtimes(self._ledger, id), request.runs
         while runs <= done and runs < most:
-            needed = runs_needed(runtimes[:runs], request.precision)
+            needed = runs_needed(runtimes[:runs], request.precision, self._errors[id])
             if needed == runs == done:
                 break
             # The report uses all the runs in the folder, so those beyond the needed ones are judged too.

@@ -27,8 +27,7 @@ def main(folder: Path) -> int:
                 Appender(folder)  # It checks the whole record, and makes one if a killed sweep has left none.
                 cube.write(folder)
                 sweep_file.write(folder, manifest)
-                populations.write(folder, cube, anew=True)
-        publish(folder, cube, with_report=True)
+        publish(folder, cube, with_report=True, anew=True)
     return 0
 
 
@@ -42,12 +41,12 @@ def write_derived_files(folder: Path, with_report: bool) -> Cube:
     return writer.cube
 
 
-def publish(folder: Path, cube: Cube, with_report: bool) -> None:
-    """Write the files that are meant for people."""
+def publish(folder: Path, cube: Cube, with_report: bool, anew: bool = False) -> None:
+    """Write the files that are meant for people. With `anew`, also the populations that seem up to date."""
     with files.writing(folder):
         failures.write(folder, cube)
         if lock.own_folder(folder):  # Beside a running sweep, they are left to that.
-            populations.write(folder, cube, anew=False)
+            populations.write(folder, cube, anew)
         if with_report:
             from pipeline.report.folder import write_report
 

@@ -30,6 +30,7 @@ OF_THEORY = ("bound", "exact")
 BOUNDS = ("main", "exact")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,79}")
 REPORTS_TABLES = ("all", "best_rate", "bounds", "comparisons", "growth", "remarks", "results", "summary")
+MOST_PANELS = 24
 _MOST_LISTED, _LONGEST_LABEL = 20, 200
 
 
@@ -68,12 +69,7 @@ def check(manifest: Manifest) -> None:
     """Raises `BadInput` for the first label or figure that cannot be used with the folder's cells."""
     if not (manifest.labels or manifest.figures):
         return
-    cells = [cell for cell in manifest.grid.cells if cell.id in manifest.requests]
-    observed = sorted({name for request in manifest.requests.values() for name in request.observe})
-    axes = {name: axis.labels for name, axis in manifest.grid.axes.items()}
-    for group in GROUPS:
-        axes[group] = [each.name for each in manifest.components.values() if each.group == group]
-    known = Vocabulary(cells, axes, manifest.conjectures, observed)
+    known = _vocabulary_of(manifest)
     check_labels(manifest.labels, known)
     names = list(manifest.figures)
     for position, name in enumerate(names):
@@ -82,6 +78,38 @@ def check(manifest: Manifest) -> None:
             checked(manifest.figures[name], known)
         except BadInput as error:
             raise BadInput(f"Figure '{name}': {error}") from None
+
+
+def check_panels(manifest: Manifest, names: Collection[str]) -> None:
+    """Raises `BadInput` if one of these usable figures asks for too many panels.
+
+    A figure may get further panels for settings that it does not mention. Only the report finds those.
+    """
+    if not names:
+        return
+    known = _vocabulary_of(manifest)
+    for name in names:
+        spec = checked(manifest.figures[name], known)
+        cells = (cell for cell in known.cells if is_selected(cell, spec.where))
+        keys = {tuple(label_of(cell, setting) for setting in spec.panels) for cell in cells}
+        if (panels := sum(None not in key for key in keys)) > MOST_PANELS:
+            raise BadInput(f"Figure '{name}': {too_many_panels(panels, spec.panels)}")
+
+
+def too_many_panels(panels: int, settings: Iterable[str]) -> str:
+    over = ", ".join(settings)
+    return (
+        f"It would have {panels:,} panels, over {over}; the limit is {MOST_PANELS}. Choose some with where."
+    )
+
+
+def _vocabulary_of(manifest: Manifest) -> Vocabulary:
+    cells = [cell for cell in manifest.grid.cells if cell.id in manifest.requests]
+    observed = sorted({name for request in manifest.requests.values() for name in request.observe})
+    axes = {name: axis.labels for name, axis in manifest.grid.axes.items()}
+    for group in GROUPS:
+        axes[group] = [each.name for each in manifest.components.values() if each.group == group]
+    return Vocabulary(cells, axes, manifest.conjectures, observed)
 
 
 def check_labels(labels: Any, known: Vocabulary) -> None:

@@ -32,6 +32,8 @@ def update(manifest: Manifest, settings: "Settings") -> list[str]:
             figure_check.check_name(name, names[:position])
         except BadInput as error:
             raise BadInput(f"Figure '{name}': {error}") from None
+    with_panels = [name for name, entry in figures.items() if name in names and entry.get("panels")]
+    figure_check.check_panels(manifest, with_panels)
     return [f"Note: a figure of the sweep file is left out. {fault}" for fault in figure_faults.values()]
 
 

@@ -12,8 +12,8 @@ import xarray as xr
 from pipeline.analysis.best_rate import best_rates_dataset
 from pipeline.analysis.bounds import Remark
 from pipeline.analysis.compare import comparisons_dataset
-from pipeline.analysis.growth import GrowthRow
-from pipeline.analysis.rows import as_dataset, variables
+from pipeline.analysis.growth import growth_dataset
+from pipeline.analysis.rows import variables
 from pipeline.analysis.summary import summary_dataset
 from pipeline.experiment.figure_check import REPORTS_TABLES
 from pipeline.report.answer.findings import take_findings
@@ -84,9 +84,8 @@ def _draw_figures(
 def _further_csv_files(study: Study) -> Iterator[tuple[str, str]]:
     errors_of_no_cell = [Remark(0, "the report", text) for text in dict.fromkeys(study.errors)]
     remarks = errors_of_no_cell + study.bounds.errors + study.comparison_errors + study.bounds.remarks
-    laws = as_dataset(GrowthRow, [law for _, law in study.growth], [cell for cell, _ in study.growth])
     tables = {
-        "growth": laws.drop_vars("n"),
+        "growth": growth_dataset(study.growth),
         "best_rate": best_rates_dataset(study.best_rates),
         "comparisons": comparisons_dataset(study.pairs, study.comparisons),
         "remarks": xr.Dataset(variables("row", Remark, remarks)),

@@ -15,17 +15,23 @@ def number(value: float, digits: int = 4) -> str:
     if not math.isfinite(value):
         return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
     if value and not 1e-3 <= abs(value) < 1e7:
-        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-        text = f"{mantissa}×10{str(int(exponent)).translate(RAISED)}"
-    else:
-        whole = math.floor(math.log10(abs(float(f"{value:.{digits}g}")))) + 1 if value else digits
-        text = f"{value:,.{max(digits - whole, 0)}f}"
-    return text.replace("-", "−")
+        return with_power_of_ten(value, digits)
+    whole = math.floor(math.log10(abs(float(f"{value:.{digits}g}")))) + 1 if value else digits
+    return f"{value:,.{max(digits - whole, 0)}f}".replace("-", "−")
+
+
+def with_power_of_ten(value: float, digits: int) -> str:
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{mantissa}×10{str(int(exponent)).translate(RAISED)}".replace("-", "−")
 
 
 def brief(value: float) -> str:
-    """The same without trailing zeros, as for a setting or an axis."""
-    text = re.sub(r"(\.\d*?)0+(?=×|$)", r"\1", number(value, 6))
+    """A number as it suits a setting or an axis."""
+    return without_trailing_zeros(number(value, 6))
+
+
+def without_trailing_zeros(text: str) -> str:
+    text = re.sub(r"(\.\d*?)0+(?=×|$)", r"\1", text)
     return re.sub(r"\.(?=×|$)", "", text).removeprefix("1×")
 
 
@@ -61,6 +67,11 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, this keeps the capitals of names."""
+    return text[:1].upper() + text[1:]
 
 
 def natural(name: str) -> str:

@@ -78,6 +78,12 @@ class Point:
             return float(best.mean()) if len(best) else math.nan
 
     @property
+    def mean_loss(self) -> float:
+        """`mean_best`, turned so that smaller is better. A cell without any value comes last."""
+        loss = self.mean_best if self.sample.relative else -self.sample.sign * self.mean_best
+        return math.inf if math.isnan(loss) else loss
+
+    @property
     def has_alarm(self) -> bool:
         return any(result.verdict in ALARMS for result in self.results)
 

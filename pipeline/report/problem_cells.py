@@ -1,6 +1,5 @@
 """All cells of one problem, and the slices through them that figures show."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -75,9 +74,11 @@ class ProblemCells:
         self.featured_of_algorithm: dict[str, dict[str, str]] = {}
         for point in sorted(points, key=self._preference, reverse=True):  # The preferred point comes last.
             self.featured_of_algorithm[point.cell.algorithm] = self.labels(point.cell, self.algorithm_axes)
-        self.tolerance = tolerance if any(point.has_tolerance for point in points) else None
-        """The error up to which a run counts as solved, or None where it has to reach the optimum."""
-        self.terms = Terms(points, self.tolerance, names)
+        self.terms = Terms(points, tolerance, names)
+
+    @property
+    def tolerance(self) -> float | None:
+        return self.terms.tolerance
 
     @property
     def runtime_note(self) -> str:
@@ -198,12 +199,9 @@ class ProblemCells:
 
     def _preference(self, point: Point) -> tuple:
         """A key that sorts first the point whose settings its algorithm is to be shown with."""
-        sample, loss = point.sample, 0.0
         elsewhere = self.labels(point.cell, self.problem_axes) != self.featured
-        if not point.measured.solved:
-            loss = point.mean_best if sample.relative else -sample.sign * point.mean_best
         unusual_rate = point.cell.labels.get("rate") != USUAL_RATE
-        return elsewhere, unusual_rate, point.measured.ert, math.inf if math.isnan(loss) else loss
+        return elsewhere, unusual_rate, point.measured.ert, 0.0 if point.measured.solved else point.mean_loss
 
     def _coverage(self, points: list[Point]) -> tuple[bool, int, int, bool]:
         """Whether there is noise, how many algorithms succeed, how many ran, and whether no runs are to do.

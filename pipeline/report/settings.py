@@ -56,6 +56,12 @@ def task_settings(cell: Cell) -> set[str]:
     return {*with_inputs(cell, posed)} - (cell.algorithm_parameters.keys() - cell.problem_parameters.keys())
 
 
+def own_labels(cell: Cell) -> dict[str, str]:
+    """Those of the algorithm's own settings."""
+    task = task_settings(cell)
+    return {name: label for name, label in cell.labels.items() if name not in task}
+
+
 def with_inputs(cell: Cell, names: Iterable[str]) -> list[str]:
     """These settings, and then those that they follow from: `c`, too, for `noise_level=c/n`."""
     found = list(names)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.experiment.cell import Cell
-from pipeline.report.settings import USUAL_RATE, SettingOrder, task_settings
+from pipeline.report.settings import USUAL_RATE, SettingOrder, own_labels, task_settings
 
 # Okabe and Ito's colours without the yellow, then Tol's muted ones: distinct under colour blindness.
 PALETTE = (
@@ -90,8 +90,7 @@ class Styles:
 
 
 def _variant(cell: Cell) -> Variant:
-    task = task_settings(cell)
-    return frozenset((name, label) for name, label in cell.labels.items() if name not in task)
+    return frozenset(own_labels(cell).items())
 
 
 def _style(number: int) -> Style:

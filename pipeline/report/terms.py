@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pipeline.analysis.cells import Sample
-from pipeline.report.formatting import listed
+from pipeline.report.formatting import capitalized, listed
 from pipeline.report.names import DisplayNames
 from pipeline.report.points import Point
 
@@ -35,15 +35,17 @@ def best_name(sample: Sample) -> str:
 
 def as_sentences(clauses: Iterable[str]) -> str:
     """Each with a leading space."""
-    return "".join(f" {clause[0].upper()}{clause[1:]}." for clause in clauses)
+    return "".join(f" {capitalized(clause)}." for clause in clauses)
 
 
 class Terms:
     """For all cells of one problem."""
 
     def __init__(self, points: list[Point], tolerance: float | None, names: DisplayNames) -> None:
-        self._names = names
-        self.samples, self.tolerance = [point.sample for point in points], tolerance
+        """`tolerance` is that of the dataset."""
+        self._names, self.samples = names, [point.sample for point in points]
+        self.tolerance = tolerance if any(point.has_tolerance for point in points) else None
+        """The error up to which a run counts as solved, or None where it has to reach the optimum."""
         self.has_front = any(sample.is_about_front for sample in self.samples)
         targeted = [sample.target is not None for sample in self.samples]
         self.some_target, self.only_targets = any(targeted), all(targeted)

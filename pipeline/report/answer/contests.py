@@ -46,11 +46,7 @@ class Contest:
         return sorted((each for each in self.entrants if each.rival != self.leader.rival), key=self._loss)
 
     def _loss(self, entrant: Entrant) -> float:
-        point, sample = entrant.point, entrant.point.sample
-        if self.by_runtime:
-            return point.measured.ert
-        loss = point.mean_best if sample.relative else -sample.sign * point.mean_best
-        return math.inf if math.isnan(loss) else loss
+        return entrant.point.measured.ert if self.by_runtime else entrant.point.mean_loss
 
 
 def unbeaten(study: Study, contests: list[Contest]) -> list[list[str]]:

@@ -11,7 +11,7 @@ from pipeline.analysis.verdicts import ALARMS
 from pipeline.messages import count
 from pipeline.report.answer.phrases import MOST_PER_TOPIC, factors, task, value, with_settings
 from pipeline.report.blocks import Finding
-from pipeline.report.formatting import listed, number, scripted
+from pipeline.report.formatting import capitalized, listed, number, scripted
 from pipeline.report.points import RELATION, Point, display_order, distinct, is_computed, main_result
 from pipeline.report.problem_cells import ProblemCells
 from pipeline.report.sections import verdicts
@@ -119,14 +119,10 @@ def _name(test: _FormulaTest) -> str:
     return f"the {kind} {scripted(result.formula)}"
 
 
-def _capitalized(text: str) -> str:
-    return text[0].upper() + text[1:]
-
-
 def _refutation(tests: list[_FormulaTest]) -> Finding:
     verdict = min((test.result for test in tests), key=verdicts.urgency).verdict
     against = [test for test in tests if test.result.verdict == verdict]
-    name, cells = _capitalized(_name(tests[0])), count(len(tests), "cell")
+    name, cells = capitalized(_name(tests[0])), count(len(tests), "cell")
     text = f"{name} is {verdict} in {len(against):,} of {cells}"
     text += "." if verdict == "violated" else ", by a test that rests on an approximation."
     problem, point, result = max(against, key=lambda test: _discrepancy(test.result))
@@ -161,7 +157,7 @@ def _standing_conjecture(tests: list[_FormulaTest]) -> str:
         text = "is asymptotic, so the runs cannot test it"
     elif still_open:
         text += f", but unfinished runs leave {'it' if still_open == len(tests) else f'{still_open:,}'} open"
-    text = f"{_capitalized(_name(tests[0]))} {text}."
+    text = f"{capitalized(_name(tests[0]))} {text}."
     if not (measured := _with_ratio(tests)):
         return text
     subject = "The mean" if len(measured) == len(tests) else f"In {count(len(measured), 'cell')} the mean"

@@ -13,11 +13,13 @@ from pipeline.config.figure_spec import FigureSpec
 from pipeline.report.plots.estimates import Estimate
 from pipeline.report.plots.layout import Line, Panel
 from pipeline.report.plots.statistic import StatisticChart
-from pipeline.report.plots.style import finite, legend_label, look, scale_and_limits, up_to_the_edges
+from pipeline.report.plots.style import finite, legend_label, look, up_to_the_edges
 from pipeline.report.points import Point
 from pipeline.report.study import Study
 
 _WHISKERS = (0.05, 0.95)
+_PARTS_OF_A_BOX = ("med", "q1", "q3", "whislo", "whishi")
+"""As matplotlib calls them."""
 
 
 class BoxChart(StatisticChart):
@@ -59,30 +61,18 @@ class BoxChart(StatisticChart):
     def _y_axis(self) -> tuple[str, tuple[float, float]]:
         values = [end for each in self.estimates.values() for end in each[:3]]
         marks = [self.mark_values(mark, self.layout.points) for mark in self.spec.marks]
-        scale = self.spec.yscale or ("linear" if self.spec.ylim and min(self.spec.ylim) <= 0 else "")
-        scale, limits = scale_and_limits(
-            np.concatenate([values, *self._whiskers.values()]), np.concatenate([[], *marks]), (), scale
+        return self.y_axis_for(
+            np.concatenate([values, *self._whiskers.values()]), np.concatenate([[], *marks])
         )
-        return scale, self.spec.ylim or limits
 
     def _draw_boxes(self, line: Line, positions: Mapping[int, float], width: float, axes: Axes) -> None:
         colour, points = line.style.colour, [point for point in line.points if id(point) in self._whiskers]
-        estimates, x = (
-            [self.estimates[id(point)] for point in points],
-            np.array([positions[id(p)] for p in points]),
-        )
+        estimates = [self.estimates[id(point)] for point in points]
+        x = np.array([positions[id(p)] for p in points])
         boxes = []
         for point, (value, low, high, relation) in zip(points, estimates, strict=True):
             ends = [math.nan if relation else value, low, high, *self._whiskers[id(point)]]
-            boxes.append(
-                dict(
-                    zip(
-                        ("med", "q1", "q3", "whislo", "whishi"),
-                        up_to_the_edges(ends, axes.get_ylim()),
-                        strict=True,
-                    )
-                )
-            )
+            boxes.append(dict(zip(_PARTS_OF_A_BOX, up_to_the_edges(ends, axes.get_ylim()), strict=True)))
         stroke = {"color": colour, "linewidth": 0.8}
         if boxes:
             axes.bxp(
@@ -97,10 +87,8 @@ class BoxChart(StatisticChart):
                 whiskerprops=stroke,
                 medianprops=stroke,
             )
-        y, is_limit = (
-            finite([each.value for each in estimates]),
-            np.array([bool(each.relation) for each in estimates], bool),
-        )
+        y = finite([each.value for each in estimates])
+        is_limit = np.array([bool(each.relation) for each in estimates], bool)
         label = "" if self.spec.x == "algorithm" and not self.layout.line_keys else legend_label(line.name)
         axes.plot(x[~is_limit], y[~is_limit], ls="none", ms=3.5, zorder=3, label=label, **look(line.style))
         if is_limit.any():

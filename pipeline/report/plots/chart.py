@@ -102,10 +102,7 @@ class Chart(ABC):
         points, tolerance = defaultdict(list), self.study.ds.attrs.get("tolerance")
         for point in self.layout.points:
             points[point.cell.problem].append(point)
-        return {
-            problem: Terms(each, tolerance if any(p.has_tolerance for p in each) else None, self.names)
-            for problem, each in points.items()
-        }
+        return {problem: Terms(each, tolerance, self.names) for problem, each in points.items()}
 
     @property
     def runtime_note(self) -> str:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from pipeline.config.figure_spec import GROUPS, FigureSpec, names_in
 from pipeline.config.parameter import is_number
 from pipeline.experiment.cell import Cell
+from pipeline.experiment.figure_check import MOST_PANELS, too_many_panels
 from pipeline.experiment.selection import is_selected, label_of, value_of
 from pipeline.report.points import Point
 from pipeline.report.settings import with_inputs
 from pipeline.report.study import Study
 from pipeline.report.styles import Style
 
-MOST_PANELS = 24
 Key = tuple[str | None, ...]
 """The labels of some settings, with None for those that are ignored."""
 
@@ -116,10 +116,7 @@ class Layout:
             key for key in groups if None not in key or not any(_covers(o, key) for o in groups if o != key)
         ]
         if len(keys) > MOST_PANELS:
-            raise CannotDraw(
-                f"It would have {len(keys):,} panels, over {', '.join(self.panel_keys)}; the limit is "
-                f"{MOST_PANELS}. Choose some with where."
-            )
+            raise CannotDraw(too_many_panels(len(keys), self.panel_keys))
         return [
             (
                 _known(self.panel_keys, key),

@@ -12,7 +12,7 @@ from pipeline.config.figure_spec import names_in
 from pipeline.report.plots.layout import Line, Panel
 from pipeline.report.plots.results import EXACT, ResultLine, chosen_results, draw_results, related_label
 from pipeline.report.plots.statistic import StatisticChart
-from pipeline.report.plots.style import finite, line_label, look, scale_and_limits, up_to_the_edges
+from pipeline.report.plots.style import finite, line_label, look, up_to_the_edges
 from pipeline.report.plots.thresholds import mark_error_thresholds
 from pipeline.report.points import Point
 
@@ -103,13 +103,8 @@ class LineChart(StatisticChart):
         ]
         marks = [self.mark_values(mark, self.layout.points) for mark in self.spec.marks if mark.axis == "y"]
         formulas = [y for results in self._results.values() for _, _, y in results]
-        scale, limits = scale_and_limits(
-            [each.value for each in estimates],
-            np.concatenate([bands, *marks]),
-            np.concatenate([[], *formulas]),
-            self.spec.yscale or ("linear" if self.spec.ylim and min(self.spec.ylim) <= 0 else ""),
-        )
-        return scale, self.spec.ylim or limits
+        values = [each.value for each in estimates]
+        return self.y_axis_for(values, np.concatenate([bands, *marks]), np.concatenate([[], *formulas]))
 
     def _draw_level(self, line: Line, axes: Axes) -> None:
         value, low, high, relation = self.estimates[id(line.points[0])]
@@ -121,10 +116,8 @@ class LineChart(StatisticChart):
 
     def _draw_line(self, line: Line, x: np.ndarray, axes: Axes) -> None:
         estimates = [self.estimates[id(point)] for point in line.points]
-        y, is_limit = (
-            finite([each.value for each in estimates]),
-            np.array([bool(each.relation) for each in estimates]),
-        )
+        y = finite([each.value for each in estimates])
+        is_limit = np.array([bool(each.relation) for each in estimates])
         is_known = ~is_limit & ~np.isnan(y)
         size, weight = (2, 0.5) if len(x) > 25 else (4, 1)
         style: dict[str, Any] = look(line.style) | {"ms": size, "lw": 0.8, "zorder": 3}

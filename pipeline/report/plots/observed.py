@@ -162,10 +162,8 @@ class DriftChart(ObservedChart):
         mean, one, other, exact = (
             finite(factor * drift[key])[shown] for key in ("mean", "ci_low", "ci_high", "exact")
         )
-        x, band = (
-            self.values(sample, drift["value"], as_distance)[shown],
-            (np.minimum(one, other), np.maximum(one, other)),
-        )
+        x = self.values(sample, drift["value"], as_distance)[shown]
+        band = (np.minimum(one, other), np.maximum(one, other))
         return CellCurve(x, mean, band, {"exact": exact} if self.spec.bounds else {})
 
     def set_axes(self, curves: Mapping[Line, CellCurve], axes: Axes) -> None:

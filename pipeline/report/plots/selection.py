@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import Any
 
-from pipeline.config import figure_spec, formula
-from pipeline.config.parameter import is_number
+from pipeline.config import figure_spec
+from pipeline.config.parameter import as_written
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.selection import is_selected
 from pipeline.report.points import Point
-from pipeline.report.settings import task_settings
+from pipeline.report.settings import own_labels
 from pipeline.report.study import Study
 
 Wanted = dict[str, list[str]]
@@ -31,7 +31,7 @@ def lines_of(points: Sequence[Point], *others: str) -> list[str]:
     """What tells the points' series apart: the algorithm, and its own settings but for these `others`."""
     labels = defaultdict(set)
     for cell in (point.cell for point in points):
-        for name in cell.labels.keys() - task_settings(cell) - {*others}:
+        for name in own_labels(cell).keys() - {*others}:
             labels[name].add(cell.labels[name])
     varying = sorted(name for name in labels if len(labels[name]) > 1)
     is_one_algorithm = len({point.cell.algorithm for point in points}) == 1
@@ -48,7 +48,7 @@ def _attempts(study: Study, cells: list[Cell], peers: list[Cell]) -> Iterator[di
 
     groupings: list[Callable[[Cell], Hashable]] = [
         lambda cell: None,
-        lambda cell: frozenset(item for item in cell.labels.items() if item[0] not in task_settings(cell)),
+        lambda cell: frozenset(own_labels(cell).items()),
         lambda cell: (cell.problem, frozenset(cell.labels.items())),
     ]
     for key_of in groupings:
@@ -93,15 +93,8 @@ def _labels(cells: list[Cell]) -> dict[str, set[str]]:
 
 
 def _plain(wanted: Wanted) -> dict[str, Any]:
-    return {name: _written(list(map(_as_number, labels))) for name, labels in wanted.items()}
+    return {name: _written(list(map(as_written, labels))) for name, labels in wanted.items()}
 
 
 def _written(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
-
-
-def _as_number(label: str) -> str | float:
-    """So that YAML puts no quotes around it."""
-    if not is_number(label) or formula.number_label(float(label)) != label:
-        return label
-    return int(label) if label.lstrip("-").isdigit() else float(label)

@@ -100,10 +100,8 @@ def _set_numbers(axes: Axes, x: np.ndarray, scale: str) -> None:
     if not len(x):
         return
     axes.set_xscale(scale)
-    on_paper, labels = (
-        np.log(x) if scale == "log" else x,
-        [brief(float(f"{value:.4g}" if value % 1 else value)) for value in x],
-    )
+    on_paper = np.log(x) if scale == "log" else x
+    labels = [brief(float(f"{value:.4g}" if value % 1 else value)) for value in x]
     widths = np.array([text_width(label) + _GAP for label in labels])
     room = np.diff(on_paper) * 0.9 * inches_of(axes.xaxis) / (np.ptp(on_paper) or 1)
     if np.all(room > (widths[1:] + widths[:-1]) / 2):

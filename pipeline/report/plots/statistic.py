@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from pipeline.analysis.bounds import BoundRow
 from pipeline.config.figure_spec import FigureSpec
 from pipeline.messages import count
-from pipeline.report.formatting import listed
+from pipeline.report.formatting import capitalized, listed
 from pipeline.report.plots.chart import Chart, column_name
 from pipeline.report.plots.estimates import CellEstimator, Estimate
 from pipeline.report.plots.layout import CannotDraw, Line, Panel
 from pipeline.report.plots.results import kind_name, result_label
 from pipeline.report.plots.setting_axis import SettingAxis
-from pipeline.report.plots.style import add_legend_entry, look
+from pipeline.report.plots.style import add_legend_entry, look, scale_and_limits
 from pipeline.report.points import Point, is_computed, main_result
 from pipeline.report.study import Study
 from pipeline.report.terms import best_name
@@ -120,7 +121,7 @@ class StatisticChart(Chart):
 
     def sentence(self, subject: str, preposition: str = "against") -> str:
         """The first sentence of the caption, and what `bound` stands for."""
-        text = f"{subject[0].upper()}{subject[1:]}{self.on_what} {preposition} {self.x_words}."
+        text = f"{capitalized(subject)}{self.on_what} {preposition} {self.x_words}."
         if "bound" not in self.estimator.quantities:
             return text
         names = defaultdict(list)
@@ -195,6 +196,15 @@ class StatisticChart(Chart):
         for place, group in at_label.items():
             positions |= {id(p): place + step * (i - (len(group) - 1) / 2) for i, p in enumerate(group)}
         return positions, step
+
+    def y_axis_for(
+        self, values: ArrayLike, bands: ArrayLike, formulas: ArrayLike = ()
+    ) -> tuple[str, tuple[float, float]]:
+        """The scale and limits that the figure's keys give, or else ones that show all these."""
+        reaches_zero = self.spec.ylim and min(self.spec.ylim) <= 0
+        wanted = self.spec.yscale or ("linear" if reaches_zero else "")
+        scale, limits = scale_and_limits(values, bands, formulas, wanted)
+        return scale, self.spec.ylim or limits
 
     def has_position(self, point: Point) -> bool:
         return True

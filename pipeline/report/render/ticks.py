@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from matplotlib import ticker
 from matplotlib.axis import Axis, XAxis
 
-from pipeline.report.formatting import RAISED, brief
+from pipeline.report.formatting import brief, with_power_of_ten, without_trailing_zeros
 
 
 class PlainLocator(ticker.Locator):
@@ -80,13 +80,8 @@ def _logarithmic_ticks(low: float, high: float, most: int, is_crowded: bool) -> 
 @functools.lru_cache(maxsize=256)
 def _labels(ticks: tuple[float, ...], logarithmic: bool) -> list[str]:
     if logarithmic and any(tick and not 1e-3 <= tick < 1e6 for tick in ticks):
-        labels = [_with_power_of_ten(tick) if tick else "0" for tick in ticks]
+        labels = [without_trailing_zeros(with_power_of_ten(tick, 4)) if tick else "0" for tick in ticks]
     else:
         rounding_error = 1e-12 * max(map(abs, ticks), default=0)
         labels = [brief(0 if abs(tick) < rounding_error else tick) for tick in ticks]
     return labels if len(set(labels)) == len(labels) else [f"{tick:.15g}" for tick in ticks]
-
-
-def _with_power_of_ten(tick: float) -> str:
-    mantissa, exponent = f"{tick:.3e}".split("e")
-    return f"{float(mantissa):g}×10{str(int(exponent)).translate(RAISED)}".removeprefix("1×")

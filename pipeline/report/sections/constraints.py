@@ -11,7 +11,7 @@ from pipeline.analysis.quantiles import quantiles
 from pipeline.messages import count
 from pipeline.report.blocks import Block, Finding, Section, Table
 from pipeline.report.formatting import brief, listed, number
-from pipeline.report.settings import task_settings
+from pipeline.report.settings import own_labels, task_settings
 from pipeline.report.study import Study
 from rsh.recording.rows import Status
 
@@ -56,9 +56,7 @@ def _problem(study: Study, sample: Sample) -> str:
 
 
 def _series(study: Study, sample: Sample) -> str:
-    cell = sample.cell
-    own = {name: label for name, label in cell.labels.items() if name not in task_settings(cell)}
-    return study.names.series(cell.algorithm, own)
+    return study.names.series(sample.cell.algorithm, own_labels(sample.cell))
 
 
 def _is_feasible(sample: Sample) -> np.ndarray:

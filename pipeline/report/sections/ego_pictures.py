@@ -232,10 +232,8 @@ def _surfaces(cell: EgoCell) -> Iterator[str | Figure]:
         return bands
 
     def figure(name: str, caption: str, values: np.ndarray) -> Figure:
-        draw, numbers = (
-            functools.partial(contours, values),
-            _numbers(x1=a.ravel(), x2=b.ravel(), value=values),
-        )
+        draw = functools.partial(contours, values)
+        numbers = _numbers(x1=a.ravel(), x2=b.ravel(), value=values)
         return Figure(f"ego_surface_{name}", caption, draw, numbers=numbers, held=cell.held)
 
     yield f"Three surfaces fitted to the {len(y)} design points of {cell.source}."

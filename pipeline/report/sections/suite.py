@@ -15,12 +15,13 @@ from pipeline.analysis.suite import COMPACT_TARGETS, SuiteRuns, function_of, kno
 from pipeline.analysis.traces import Untraced
 from pipeline.messages import count
 from pipeline.report.blocks import Block, Figure, Finding, Section, Table
-from pipeline.report.formatting import RAISED, brief, listed, number
+from pipeline.report.formatting import brief, listed, number, with_power_of_ten
 from pipeline.report.plots.style import finite, legend_label
-from pipeline.report.settings import task_settings
+from pipeline.report.sections.overview import MOST_SERIES
+from pipeline.report.settings import own_labels, task_settings
 from pipeline.report.study import Study
 
-MOST_TASKS, MOST_SERIES = 6, 12
+MOST_TASKS = 6
 FUNCTIONS = (
     *("Sphere", "Ellipsoid", "Rastrigin", "Büche-Rastrigin", "Linear slope", "Attractive sector"),
     *("Step ellipsoid", "Rosenbrock", "Rotated Rosenbrock", "Rotated ellipsoid", "Discus", "Bent cigar"),
@@ -38,10 +39,10 @@ def sections(study: Study, found: list[Sample]) -> Iterator[Section]:
     """One for each n and each noise or target, since runs that differ in these are never pooled."""
     tasks: dict[Labels, Series] = defaultdict(lambda: defaultdict(list))
     for sample in sorted(found, key=lambda sample: sample.cell.n):
-        cell, of_task = sample.cell, task_settings(sample.cell)
-        of_conditions = of_task - cell.problem_parameters.keys()
+        cell = sample.cell
+        of_conditions = task_settings(cell) - cell.problem_parameters.keys()
         conditions = [(name, label) for name, label in cell.labels.items() if name in of_conditions]
-        own = [(name, label) for name, label in cell.labels.items() if name not in of_task]
+        own = own_labels(cell).items()
         tasks[("n", str(cell.n)), *conditions][("algorithm", cell.algorithm), *own].append(sample)
     for position, (task, series) in enumerate(list(tasks.items())[:MOST_TASKS]):
         series = _on_common_problems(dict(list(series.items())[:MOST_SERIES]))
@@ -167,8 +168,5 @@ class _Comparison:
 
 def _regret_and_rank(regret: float, rank: float) -> str:
     """Large regrets get a power of ten, so that several algorithms fit beside each other on paper."""
-    text = number(regret, 2)
-    if 1e4 <= regret < math.inf:
-        mantissa, exponent = f"{regret:.1e}".split("e")
-        text = f"{mantissa}×10{str(int(exponent)).translate(RAISED)}"
+    text = with_power_of_ten(regret, 2) if 1e4 <= regret < math.inf else number(regret, 2)
     return f"{text} ({rank:g})"

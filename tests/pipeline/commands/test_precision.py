@@ -23,6 +23,13 @@ def needed(times, precision, runs=2):
     return runs
 
 
+def test_remembered_errors_change_no_decision():
+    times, errors = 1 + np.random.default_rng(0).lognormal(3, 1, 20_000), []
+    for runs in (2, 32, 33, 100, 777, 2000, 5000, 20_000):
+        assert runs_needed(times[:runs], 0.04, errors) == runs_needed(times[:runs], 0.04)
+    assert errors == [relative_error(times[:count]) for count in COUNTS if count <= 20_000]
+
+
 def test_each_cell_gets_about_the_runs_that_its_spread_calls_for(here, capsys):
     table = summary(quick(*SWEEP, "precision=0.03", "out=x"))
     assert (np.maximum(table.ci_high / table["mean"] - 1, 1 - table.ci_low / table["mean"]) <= 0.03).all()

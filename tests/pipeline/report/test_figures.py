@@ -318,6 +318,13 @@ def test_a_sweep_is_refused_before_any_run(here, entry, message):
     assert not (here / "r" / "record.zarr").exists()
 
 
+def test_too_many_panels_are_refused_before_any_run(here):
+    figure = "figures={main: {x: algorithm, panels: n}}"
+    with pytest.raises(BadInput, match="Figure 'main': It would have 25 panels, over n"):
+        pipeline.run("algorithm=rls", "problem=onemax", "n=range(1,26)", "cluster=serial", "out=r", figure)
+    assert not (here / "r" / "record.zarr").exists()
+
+
 def test_the_check_needs_no_plotting_library():
     code = "import sys, pipeline.experiment.figure_check; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
