@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from pipeline.config import formula
 from pipeline.config.parameter import is_number
 from pipeline.experiment.cell import Cell
 from pipeline.store import attributes
-from rsh.theory import TooLarge, WorkLimit, exact_law, tail_bound, theory_of
+from rsh.theory import TooLarge, WorkLimit, theory_of
 from rsh.theory.engine import Theory
 from rsh.theory.law import Law
 from rsh.theory.result import Result
@@ -144,34 +143,6 @@ def refutes_tail(tail: TailRow, table: BoundsTable) -> bool:
 def _is_decisive(row: BoundRow) -> bool:
     """Unfinished runs would only have raised the mean, which cannot harm a lower bound that it exceeds."""
     return not row.at_least or (row.kind == "lower" and row.mean >= row.value)
-
-
-class Distribution(NamedTuple):
-    """At given times t: the exact P(T ≤ t), and a proven upper bound on P(T > t). Each may be None."""
-
-    cdf: np.ndarray | None
-    tail_bound: np.ndarray | None
-
-
-def distribution(ds: xr.Dataset, cell: Cell, times: np.ndarray, work: float = 1e9) -> Distribution:
-    """What theory says of the runtime of one of the cells of `ds`, within `work` operations."""
-    with contextlib.closing(Describer(ds)) as describer:
-        return described_distribution(describer, cell, times, work)
-
-
-def described_distribution(
-    describer: Describer, cell: Cell, times: np.ndarray, work: float = 1e9
-) -> Distribution:
-    """The same, charged to the budget that `describer` keeps for all distributions."""
-    described, times = describer(cell), np.asarray(times, dtype=float)
-    if isinstance(described, str):
-        return Distribution(None, None)
-    algorithm, problem = described
-    cdf = None
-    with contextlib.suppress(TooLarge), describer.distribution_allowance(cell, work) as allowance:
-        if law := exact_law(algorithm, replace(problem, values=None), allowance):
-            cdf = law.cdf(times, allowance)
-    return Distribution(cdf, tail_bound(algorithm, problem, times))
 
 
 class _TestedCell(NamedTuple):

@@ -99,6 +99,11 @@ class Sample:
         return self.relative or not math.isnan(self.optimum)
 
     @property
+    def has_goal(self) -> bool:
+        """Without an optimum or a target, no run can count as solved."""
+        return self.knows_optimum or self.target is not None
+
+    @property
     def best_fitness(self) -> np.ndarray:
         """The best values, turned so that larger is better; if `relative`, less each run's optimum."""
         return self.sign * (self.best - self.optima if self.relative else self.best)

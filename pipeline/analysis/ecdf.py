@@ -7,12 +7,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from pipeline.analysis.bounds import described_distribution
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.curves import Folder, targets_of, traces_by_problem
 from pipeline.analysis.described import Describer
+from pipeline.analysis.exact_curves import exact_distribution
 from pipeline.analysis.stacked import Curve, groups_of, sorted_points, stacked
-from pipeline.analysis.tails import level_tail_curve
 
 POINTS = 200
 
@@ -29,7 +28,7 @@ def runtime_ecdf(ds: xr.Dataset, budgets: ArrayLike | None = None, theory: bool 
             end = min(max(sample.finite_spent.max() for sample in group), *map(known_until, group))
             points = log_spaced(1, end) if budgets is None else sorted_points(budgets, "budgets")
             for sample in group:
-                known = theory_curve(describer, sample, points) if theory else {}
+                known = exact_distribution(describer, sample, points) if theory else {}
                 curves.append((sample, ecdf_curve(sample.runtime, points) | known))
     return stacked(curves, "budget", {})
 
@@ -67,15 +66,6 @@ def ecdf_curve(times: np.ndarray, budgets: np.ndarray) -> Curve:
         "ecdf": np.searchsorted(hits, budgets, "right") / size,
         "area": np.asarray((np.sum(1 - np.log(hits) / math.log(end)) if end > 1 else len(hits)) / size),
         "linear_area": np.asarray(np.sum(1 - (hits - 1) / math.floor(end)) / size),
-    }
-
-
-def theory_curve(describer: Describer, sample: Sample, budgets: np.ndarray) -> Curve:
-    known, unknown = described_distribution(describer, sample.cell, budgets), np.full(len(budgets), np.nan)
-    return {
-        "exact": unknown if known.cdf is None else known.cdf,
-        "tail_bound": unknown if known.tail_bound is None else known.tail_bound,
-        "level_tail_bound": level_tail_curve(describer, sample, budgets),
     }
 
 

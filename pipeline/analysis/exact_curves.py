@@ -1,4 +1,4 @@
-"""A cell's fixed-target and fixed-budget curves as its Markov chains give them."""
+"""A cell's runtime distribution, and its fixed-target and fixed-budget curves, as theory gives them."""
 
 import contextlib
 
@@ -6,8 +6,34 @@ import numpy as np
 
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.described import Describer
-from rsh.theory import TooLarge, best_value_law, expected_hitting_times
+from pipeline.analysis.stacked import Curve
+from pipeline.analysis.theory_budget import OPERATIONS_PER_CURVE
+from rsh.theory import (
+    TooLarge,
+    best_value_law,
+    exact_law,
+    expected_hitting_times,
+    level_tail_bound,
+    tail_bound,
+)
 from rsh.theory.progress import BestValueLaw
+
+
+def exact_distribution(describer: Describer, sample: Sample, times: np.ndarray) -> Curve:
+    """At each time t: the `exact` P(T ≤ t), and two proven upper bounds on P(T > t). NaN where not known."""
+    described, cell = describer(sample.cell), sample.cell
+    curves: dict[str, np.ndarray | None] = dict.fromkeys(("exact", "tail_bound", "level_tail_bound"))
+    if not isinstance(described, str):
+        with (
+            contextlib.suppress(TooLarge),
+            describer.distribution_allowance(cell, OPERATIONS_PER_CURVE) as work,
+        ):
+            if law := exact_law(*described, work):
+                curves["exact"] = law.cdf(times, work)
+        curves["tail_bound"] = tail_bound(*described, times)
+        with contextlib.suppress(TooLarge), describer.curve_allowance(cell) as work:
+            curves["level_tail_bound"] = level_tail_bound(*described, times, work)
+    return {name: np.full(len(times), np.nan) if curve is None else curve for name, curve in curves.items()}
 
 
 def exact_hitting_times(describer: Describer, sample: Sample, targets: np.ndarray) -> np.ndarray:

@@ -1,14 +1,10 @@
-"""Witt's tail bound for a cell: as a curve, and held against its runs."""
+"""Witt's tail bound for a cell, held against its runs."""
 
-import contextlib
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
 
-from pipeline.analysis.cells import Sample
-from pipeline.analysis.described import Describer
-from rsh.theory import TooLarge, level_tail_bound
 from rsh.theory.level_tail import LevelTail
 
 SHOWN_SHARE = 0.05
@@ -31,12 +27,3 @@ def tail_row(cell: int, spent: np.ndarray, tail: LevelTail) -> TailRow:
     least = min(float(bdtrc(count - 1, len(spent), share)) for share, count in longer.items())
     p_value = min(1.0, least * len(_TESTED_SHARES))
     return TailRow(cell, tail.time_for(SHOWN_SHARE), longer[SHOWN_SHARE], len(spent), p_value)
-
-
-def level_tail_curve(describer: Describer, sample: Sample, times: np.ndarray) -> np.ndarray:
-    """The bound on P(T > t) at each time; NaN where there is none."""
-    described, bound = describer(sample.cell), None
-    if not isinstance(described, str):
-        with contextlib.suppress(TooLarge), describer.curve_allowance(sample.cell) as work:
-            bound = level_tail_bound(*described, times, work)
-    return np.full(len(times), np.nan) if bound is None else bound

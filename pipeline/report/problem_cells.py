@@ -92,6 +92,14 @@ class ProblemCells:
     def labels(self, cell: Cell, names: Iterable[str]) -> dict[str, str]:
         return {name: cell.labels[name] for name in names if name in cell.labels}
 
+    def labels_by_algorithm(self, name: str) -> dict[str, set[str]]:
+        """For the algorithms that have this setting, the labels with which they have run."""
+        used = defaultdict(set)
+        for point in self.points:
+            if name in point.cell.labels:
+                used[point.cell.algorithm].add(point.cell.labels[name])
+        return used
+
     def order(self, cell: Cell, names: Iterable[str]) -> tuple[int, ...]:
         """The cell's position on each of these axes, or −1 on one that it ignores."""
         return tuple(self._positions[name].get(cell.labels.get(name, ""), -1) for name in names)

@@ -80,10 +80,6 @@ class Study:
         """That of the series through these cells, in every figure."""
         return self.styles.of(*cells)
 
-    def colour(self, algorithm: str) -> str:
-        """That of the algorithm's first series."""
-        return self.styles.of_algorithm(algorithm).colour
-
     @property
     def folder(self) -> Path:
         return folder_of(self.ds, self._folder)

@@ -68,15 +68,11 @@ def endings(study: Study) -> Iterator[Finding]:
     text = f"Of {count(runs, 'run')}{so_far} in {cells}, {outcomes}."
     if (budget := _budget(study, study.samples)) and not any(_ending_as(study, Status.BUDGET)):
         text += f" They had {budget}."
-    if goalless := sum(not _has_goal(sample) for sample in unfinished):
+    if goalless := sum(not sample.has_goal for sample in unfinished):
         text += f" In {count(goalless, 'cell')} no run can count as solved, since the optimum is unknown."
-    if cut_short := [sample.cell for sample in unfinished if _has_goal(sample)]:
+    if cut_short := [sample.cell for sample in unfinished if sample.has_goal]:
         text += f" The mean is only a lower estimate in {study.which_cells(cut_short)}."
     yield Finding("Runs", text)
-
-
-def _has_goal(sample: Sample) -> bool:
-    return sample.knows_optimum or sample.target is not None
 
 
 def _ending_as(study: Study, status: Status) -> list[int]:

@@ -134,10 +134,7 @@ def _swept_setting(problem: ProblemCells) -> str:
 
 def _is_shared(problem: ProblemCells, name: str) -> bool:
     """Whether several algorithms have the setting, and each of them ran with all its values."""
-    labels = defaultdict(set)
-    for point in problem.points:
-        if name in point.cell.labels:
-            labels[point.cell.algorithm].add(point.cell.labels[name])
+    labels = problem.labels_by_algorithm(name)
     return len(labels) > 1 and all(len(used) == len(problem.axes[name]) for used in labels.values())
 
 

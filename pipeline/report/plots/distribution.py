@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from matplotlib.axes import Axes
 
-from pipeline.analysis.ecdf import ecdf_curve, log_spaced, theory_curve
+from pipeline.analysis.ecdf import ecdf_curve, log_spaced
+from pipeline.analysis.exact_curves import exact_distribution
 from pipeline.experiment.cell import Cell
 from pipeline.report.formatting import evenly_spaced
 from pipeline.report.plots.curves import CellCurve, CurveChart
@@ -50,7 +51,8 @@ class DistributionChart(CurveChart):
         theory = {name: np.full(len(x), np.nan) for name in self.THEORY}
         if self.spec.bounds:
             with self.study.guard(f"The exact distribution of {sample.cell}"):
-                known, on_grid = theory_curve(self.study.describer, sample, grid), np.searchsorted(x, grid)
+                known = exact_distribution(self.study.describer, sample, grid)
+                on_grid = np.searchsorted(x, grid)
                 theory["exact"][on_grid] = known["exact"]
                 theory["by_tail_bound"][on_grid] = 1 - known["tail_bound"]
                 theory["by_fitness_levels"][on_grid] = 1 - known["level_tail_bound"]

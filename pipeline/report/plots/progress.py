@@ -14,6 +14,7 @@ from pipeline.analysis.quantiles import QUANTILES
 from pipeline.analysis.stacked import Curve, by_problem
 from pipeline.analysis.traces import Traces, has_unaligned_steps, is_real, usual_budgets, usual_targets
 from pipeline.messages import count
+from pipeline.report.formatting import capitalized
 from pipeline.report.plots.curves import CellCurve, CurveChart
 from pipeline.report.plots.layout import CannotDraw, Line, Panel
 from pipeline.report.plots.style import finite, log_limits
@@ -95,7 +96,7 @@ class FixedBudgetChart(TracedChart):
     @property
     def caption(self) -> str:
         unit = self.unit_of(self.layout.lines)
-        what = f"{unit.name[0].upper()}{unit.name[1:]}"
+        what = capitalized(unit.name)
         if unit.is_regret:
             value = "true value" if is_true_under_noise(unit.sample) else "value"
             what = f"Regret (the best {value}'s distance to the optimum)"

@@ -236,4 +236,4 @@ class StatisticChart(Chart):
 
 def can_be_solved(point: Point) -> bool:
     """Without an optimum or a target no run counts as solved, so a success rate would say nothing."""
-    return point.sample.knows_optimum or point.sample.target is not None or point.measured.solved > 0
+    return point.sample.has_goal or point.measured.solved > 0

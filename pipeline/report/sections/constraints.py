@@ -63,10 +63,6 @@ def _is_feasible(sample: Sample) -> np.ndarray:
     return sample.sign * sample.best > -math.inf
 
 
-def _can_be_solved(sample: Sample) -> bool:
-    return sample.knows_optimum or sample.target is not None
-
-
 def _median_time(times: np.ndarray, sample: Sample) -> str:
     median = float(np.median(times))
     limit = float(np.median(np.minimum(times, sample.evaluations)))
@@ -89,7 +85,7 @@ def _entries(study: Study, sample: Sample) -> list[str]:
         _first_feasible(study, sample),
         *(
             [f"{sample.solved} of {runs}", _median_time(sample.runtime, sample)]
-            if _can_be_solved(sample)
+            if sample.has_goal
             else ["–", "–"]
         ),
         number(best, 5) if math.isfinite(best) else "none",
@@ -110,7 +106,7 @@ def _runs(group: list[Sample]) -> int:
 
 def _who_solves(study: Study, found: list[Sample]) -> Iterator[Finding]:
     """Runs that have neither an optimum nor a target to reach are left out."""
-    groups = _by_series(study, filter(_can_be_solved, found))
+    groups = _by_series(study, (sample for sample in found if sample.has_goal))
     solved = {name: sum(sample.solved for sample in group) for name, group in groups.items()}
     if not any(solved.values()):
         return

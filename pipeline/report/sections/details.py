@@ -137,7 +137,7 @@ def _other_settings(study: Study, problem: ProblemCells) -> Iterator[Figure]:
     """A figure for each algorithm, if the overview shows only its featured settings."""
     size = problem.size
     all_series = problem.series(problem.select([size, *problem.algorithm_axes]), size)
-    few = FEW_SCALED_SERIES if fits.leading_term(study, problem) else FEW_SERIES
+    few = FEW_SCALED_SERIES if fits.most_common_law(study, problem) else FEW_SERIES
     if len(problem.series_to_show(few, size)) >= len(all_series):
         return
     for algorithm in problem.algorithms[:3]:

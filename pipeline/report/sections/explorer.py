@@ -2,7 +2,6 @@
 
 import base64
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -191,9 +190,6 @@ def _opening_view(study: Study, settings: list[dict[str, Any]]) -> int:
 
 def _common_label(problem: ProblemCells, name: str) -> str | None:
     """A featured value that every algorithm with this setting has run with, so that holding it hides none."""
-    used = defaultdict(set)
-    for point in problem.points:
-        if name in point.cell.labels:
-            used[point.cell.algorithm].add(point.cell.labels[name])
+    used = problem.labels_by_algorithm(name)
     featured = (labels.get(name) for labels in problem.featured_of_algorithm.values())
     return next((label for label in featured if all(label in labels for labels in used.values())), None)

@@ -24,7 +24,7 @@ def laws_by_series(study: Study, problem: ProblemCells) -> list[tuple[Cell, list
     return list(by_series.values())
 
 
-def leading_term(study: Study, problem: ProblemCells) -> str:
+def most_common_law(study: Study, problem: ProblemCells) -> str:
     """The polynomial law that is listed first for most series of the problem, if there is one."""
     first_laws = Counter(laws[0].law for _, laws in reversed(laws_by_series(study, problem)))
     law = max(first_laws, key=first_laws.__getitem__, default="")

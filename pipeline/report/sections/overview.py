@@ -66,7 +66,7 @@ def _findings(problem: ProblemCells) -> Iterator[str]:
 
 def _unfinished(problem: ProblemCells, points: list[Point]) -> Iterator[str]:
     unfinished, terms = sum(not point.finished for point in points), problem.terms
-    if not (terms.some_target or any(point.sample.knows_optimum for point in points)):
+    if not any(point.sample.has_goal for point in points):
         goal, instead = ("Pareto front", "hypervolume") if terms.has_front else ("optimum", "best values")
         yield f"The {goal} is unknown, so no run counts as solved: see the {instead}."
     elif not any(point.measured.solved for point in points):
@@ -157,7 +157,7 @@ def _against_n(study: Study, problem: ProblemCells, variant: Labels, with_ratio:
 
 def _scaled(study: Study, problem: ProblemCells) -> Iterator[Figure]:
     """Divided by their common growth, series that a logarithmic axis crowds together come apart."""
-    if term := fits.leading_term(study, problem):
+    if term := fits.most_common_law(study, problem):
         all_series = problem.series_to_show(FEW_SCALED_SERIES, problem.size)
         y, bounds = f"runtime/{_as_formula(term, problem.size)}", bounds_key(all_series) and "exact"
         figure = statistic_figure(study, problem, "scaled", all_series, problem.size, y=y, bounds=bounds)

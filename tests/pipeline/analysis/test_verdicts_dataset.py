@@ -8,8 +8,10 @@ import pytest
 
 import pipeline
 from pipeline.analysis.best_rate import best_rate
-from pipeline.analysis.bounds import RARE_LONG_RUNS, bounds, distribution
+from pipeline.analysis.bounds import RARE_LONG_RUNS, bounds
 from pipeline.analysis.cells import samples
+from pipeline.analysis.described import Describer
+from pipeline.analysis.exact_curves import exact_distribution
 from pipeline.analysis.growth import growth_laws
 from rsh.recording.rows import Status
 
@@ -156,7 +158,8 @@ def test_the_best_rate(ds):
 def test_the_distribution_of_a_cell(ds):
     """By the DKW inequality the false-alarm rate is 2e-4."""
     (sample,) = samples(ds.sel(algorithm="one_plus_one", rate="1/n", n=40))
-    cdf, tail = distribution(ds, sample.cell, np.sort(sample.runtime))
+    known = exact_distribution(Describer(ds), sample, np.sort(sample.runtime))
+    cdf, tail = known["exact"], known["tail_bound"]
     assert np.abs(cdf - np.arange(1, 201) / 200).max() < 0.16 and np.all(1 - cdf <= tail)
 
 

@@ -360,7 +360,7 @@ def failing_at_n_20(function, size_of):
         (bounds, "_conjectured", lambda cell, *_: cell.n, "Conjecture 'linear' is left out"),
         (
             distribution,
-            "theory_curve",
+            "exact_distribution",
             lambda describer, sample, budgets: sample.cell.n,
             "The exact distribution",
         ),
