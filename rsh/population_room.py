@@ -48,8 +48,8 @@ class PopulationRoom:
         without_strings = [part for part in held if isinstance(part, PopulationWithoutStrings)]
         for population in populations:
             population.reserve(problem, self.capacity)
-        sizes = [each.capacity for each in (*populations, *without_strings)] or [first_guess(problem)]
-        self.capacity = max(self.capacity, *sizes)
+        sizes = [each.capacity for each in populations] + [each.capacity for each in without_strings]
+        self.capacity = max(self.capacity, *sizes or [first_guess(problem)])
         return (
             HeldVectors(problem, self.capacity + 1, self.observes_hypervolume, best_known),
             LastPopulations(problem, self.capacity, runs, self.stores_populations, not without_strings),

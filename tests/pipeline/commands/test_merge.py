@@ -127,7 +127,7 @@ def test_the_longest_history_of_an_unfinished_run_comes_along():
 
 
 def test_last_populations_come_along():
-    words = "algorithm=gsemo", "problem=oneminmax", "n=10", "runs=2"
+    words = "algorithm=gsemo", "problem=oneminmax", "n=10", "runs=2", "engine=steps"
     cell = quick(*words, "out=a").cell.item()
     quick(*words, "seed=1", "out=b")
     merge("a", "b", "x")
