@@ -37,7 +37,8 @@ def write_report(folder: Path, ds: xr.Dataset) -> str:
 
 
 def _write_files(study: Study, folder: Path) -> list[Finding]:
-    write_file(folder / "summary.csv", csv(summary_dataset(study.requested, list(study.summary.values()))))
+    summary = summary_dataset(study.requested, list(study.summary.values()))
+    write_file(folder / "summary.csv", csv(summary.reset_coords("engine")))
     leading_columns = "bound", "kind", "value", "mean", "ratio", "verdict"
     write_file(folder / "bounds.csv", csv(study.bounds.rows_dataset(), *leading_columns))
 

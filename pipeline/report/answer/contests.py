@@ -30,6 +30,8 @@ class Contest:
     place: str
     """What sets it apart from the other contests of a finding: a setting's label, or a problem."""
     entrants: list[Entrant]
+    left_out: list[Entrant]
+    """Those whose budgets ended before any run of any entrant was solved. Nothing compares with them."""
 
     @functools.cached_property
     def by_runtime(self) -> bool:

@@ -150,7 +150,14 @@ def _contest(problem: ProblemCells, place: str, points: list[Point], by_settings
     by_id = {point.sample.id: point for point in distinct(points)}
     same_task = max(by_problem((point.sample for point in by_id.values()), CONDITIONS), key=len, default=[])
     entrants = [Entrant(rival(by_id[sample.id]), by_id[sample.id]) for sample in same_task]
-    return [Contest(place, entrants)] if len({entrant.rival for entrant in entrants}) > 1 else []
+    first_success = min((sample.runtime.min() for sample in same_task), default=math.inf)
+    others, too_short = list[Entrant](), list[Entrant]()
+    for entrant in entrants:
+        is_too_short = entrant.point.sample.cut_off_at < first_success < math.inf
+        (too_short if is_too_short else others).append(entrant)
+    if len({entrant.rival for entrant in others}) > 1:
+        return [Contest(place, others, too_short)]
+    return [Contest(place, entrants, [])] if len({entrant.rival for entrant in entrants}) > 1 else []
 
 
 def _at_values(problem: ProblemCells, name: str, ascending: list[str], labels: list[str]) -> str:
@@ -198,7 +205,9 @@ def _clause(question: _Question, outcome: _Outcome, contests: list[Contest]) -> 
     if not outcome.unbeaten:
         return f"there is no significant winner{where}"
     claim = "is fastest" if outcome.by_runtime else "does best"
-    if any(len({entrant.rival for entrant in contest.entrants}) < question.rivals for contest in contests):
+    if any(contest.left_out for contest in contests):
+        claim += " of those with enough budget"
+    elif any(len({entrant.rival for entrant in contest.entrants}) < question.rivals for contest in contests):
         claim += " of those run"
     if len(outcome.unbeaten) > 1:
         return f"the runs cannot tell which of {listed(outcome.unbeaten, 4)} {claim}{where}"
@@ -232,6 +241,8 @@ def _caveats(contests: list[Contest]) -> Iterator[str]:
         yield f"{where} no run is solved, they are compared by {measures}."
     if any(len({each.rival for each in contest.entrants}) < len(contest.entrants) for contest in contests):
         yield "Each counts with its best settings."
+    if left_out := [entrant.rival for contest in contests for entrant in contest.left_out]:
+        yield f"Left out, where the budget ended before any rival's first success: {listed(left_out, 4)}."
     if cut_short := [contest for contest in contests if _outlasts_a_budget(contest)]:
         lowest = {min(each.point.sample.cut_off_at for each in contest.entrants) for contest in cut_short}
         size = f" of {brief(lowest.pop())} evaluations" if len(lowest) == 1 else ""

@@ -41,6 +41,8 @@ def test_a_sweep_that_cannot_finish_says_so_at_the_start_as_plan_does(
 
 
 def test_a_sweep_that_will_finish_says_nothing_more(capsys):
+    quick("algorithm=rls", "problem=onemax", "n=20", "runs=1", "out=compiled")
+    capsys.readouterr()
     quick("algorithm=rls", "problem=onemax", "n=20", "runs=2")
     assert [line[:4] for line in capsys.readouterr().err.splitlines()] == ["1 ce", "100%"]
 

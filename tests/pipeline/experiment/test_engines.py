@@ -17,8 +17,8 @@ from pipeline.store.attributes import variable
 from pipeline.store.manifest_file import load_manifest
 
 pytestmark = pytest.mark.usefixtures("here")
-RLS = ("algorithm=rls", "problem=onemax", "n=300", "runs=3")
 EA = "algorithm=one_plus_one"
+ONEMAX = (EA, "problem=onemax", "n=300", "runs=3")
 
 
 def asked(words):
@@ -60,7 +60,7 @@ def test_the_engine_and_the_default_budget_of_a_cell(words, engine, budget):
 
 
 def test_a_cell_that_is_asked_for_twice_has_one_engine():
-    twice = "algorithm: [rls: {runs: 5}, rls: {%s}]\nproblem: onemax\nn: 300\n"
+    twice = "algorithm: [one_plus_one: {runs: 5}, one_plus_one: {%s}]\nproblem: onemax\nn: 300\n"
     write("conf/sweep/twice.yaml", twice % "engine: steps")
     assert asked("+sweep=twice") == [("steps", 1e9)]
     assert asked("+sweep=twice engine=auto") == [("events", math.inf)]
@@ -71,20 +71,20 @@ def test_a_cell_that_is_asked_for_twice_has_one_engine():
 
 @pytest.mark.parametrize(("engine", "other"), [("steps", "events"), ("events", "steps")])
 def test_a_cell_with_runs_keeps_its_engine(engine, other):
-    quick(*RLS[:3], "runs=2", "budget=900", "trace=none", f"engine={engine}", "out=x")
+    quick(*ONEMAX[:3], "runs=2", "budget=900", "trace=none", f"engine={engine}", "out=x")
     before = every_file("x")
     with pytest.raises(BadInput, match=f"with engine={engine}, not {other}.*out="):
-        quick(*RLS, f"engine={other}", "out=x")
+        quick(*ONEMAX, f"engine={other}", "out=x")
     assert every_file("x") == before
     more = "observe=fitness", "trace=full"
-    assert_same(quick(*RLS, *more, "out=x"), at_once := quick(*RLS, *more, f"engine={engine}", "out=y"))
+    assert_same(quick(*ONEMAX, *more, "out=x"), at_once := quick(*ONEMAX, *more, f"engine={engine}", "out=y"))
     assert_same_runs("x", "y")
     assert at_once.attrs["engine"] == engine
     assert_same(quick("+sweep=x/config.yaml", "out=again"), at_once)
 
 
 def test_an_observation_that_events_cannot_give_is_refused_where_it_made_the_runs():
-    words = "algorithm=mu_plus_lambda", "mu=1", "lam=1", "problem=onemax", "n=300", "runs=2", "out=x"
+    words = "algorithm=mu_plus_lambda", "mu=1", "lam=1", *ONEMAX[1:], "out=x"
     quick(*words, "engine=events")
     with pytest.raises(BadInput, match=r"engine=events, which can observe only fitness.*engine=steps"):
         quick(*words, "observe=diversity")
@@ -102,7 +102,7 @@ def test_a_cell_without_runs_changes_its_engine_only_if_it_must(without_runs):
 @pytest.mark.parametrize("has_runs", [True, False])
 def test_an_edited_component_gets_its_engine_and_budget_anew(has_runs, monkeypatch):
     """With the infinite budget of OneMax, no run on this Needle would end."""
-    words = "algorithm=rls", "problem=mine", "n=300", "runs=2", "out=x"
+    words = EA, "problem=mine", "n=300", "runs=2", "out=x"
     write("conf/problem/mine.yaml", "_target_: rsh.problems.unitation.onemax\nn: ${n}")
     if has_runs:
         quick(*words)
@@ -118,20 +118,20 @@ def test_an_edited_component_gets_its_engine_and_budget_anew(has_runs, monkeypat
 @pytest.mark.parametrize("format", [1, 2])
 def test_an_old_folder_goes_on_with_steps_and_its_new_cells_follow_the_rule(format):
     shutil.unpack_archive(DATA / f"format-{format}.zip", ".")
-    old, words = stored("x"), ("algorithm=rls", "problem=onemax", "runs=6")
+    old, words = stored("x"), (EA, "problem=onemax", "runs=6")
     assert {*variable(old, "engine").values.ravel()} == {"steps", ""}
-    grown = quick(*words, "n=[200,300]", "out=x")
-    assert grown.engine.values.ravel().tolist() == ["steps", "events"] and grown.attrs["engine"] == "mixed"
-    assert grown.budget.values.ravel().tolist() == [1e9, math.inf]
-    with_steps = quick(*words, "n=200", "engine=steps", "out=y").runtime
-    assert grown.runtime.sel(n=[200]).equals(with_steps)
-    released = old.runtime.sel(algorithm="rls", problem="onemax", n=200, rate="1/n").dropna("run")
-    assert released.size and (released == with_steps.squeeze()).sum() == released.size
+    grown = quick(*words, "n=[20,200,300]", "out=x")
+    assert grown.engine.values.ravel().tolist() == ["steps", "steps", "events"]
+    assert grown.budget.values.ravel().tolist() == [1e9, 1e9, math.inf] and grown.attrs["engine"] == "mixed"
+    with_steps = quick(*words, "n=[20,200]", "engine=steps", "out=y").runtime
+    assert grown.runtime.sel(n=[20, 200]).equals(with_steps)
+    released = old.runtime.sel(algorithm="one_plus_one", problem="onemax", n=20, rate="1/n").values
+    assert released.tolist() == grown.runtime.sel(n=20).values.ravel()[:3].tolist()
 
 
 def test_the_commands_work_on_a_folder_with_both_engines(capsys):
-    quick(*RLS[:2], "runs=3", "n=200", "engine=steps", "out=a")
-    quick(*RLS, "out=b")
+    quick(*ONEMAX[:2], "runs=3", "n=200", "engine=steps", "out=a")
+    quick(*ONEMAX, "out=b")
     both = merge("a", "b", "x")
     assert both.engine.values.ravel().tolist() == ["steps", "events"] and both.engine.dtype.kind == "U"
     assert_same(quick("+sweep=x/config.yaml", "out=again"), both)
@@ -139,8 +139,10 @@ def test_the_commands_work_on_a_folder_with_both_engines(capsys):
         assert main(["replay", "x", str(cell), "2"]) == 0
     assert main(["export", "x", "ioh"]) == main(["status", "x"]) == 0
     assert "6 runs were replayed" in capsys.readouterr().out
-    assert main(["plan", *RLS[:2], "n=[200,300,400]", "out=x"]) == 0
-    engines = "engine=events:\n  rls on onemax: 2 cells\nengine=steps:\n  rls on onemax: 1 cell\n"
+    assert main(["plan", *ONEMAX[:2], "n=[200,300,400]", "out=x"]) == 0
+    engines = (
+        "engine=events:\n  one_plus_one on onemax: 2 cells\nengine=steps:\n  one_plus_one on onemax: 1 cell\n"
+    )
     assert engines in capsys.readouterr().out
     Path("x/manifest.json").write_text("")
     assert main(["repair", "x"]) == 0
@@ -151,8 +153,8 @@ def test_the_commands_work_on_a_folder_with_both_engines(capsys):
 
 
 def test_merge_refuses_a_cell_with_two_engines(capsys):
-    quick(*RLS, "engine=steps", "out=a")
-    quick(*RLS, "seed=1", "out=b")
+    quick(*ONEMAX, "engine=steps", "out=a")
+    quick(*ONEMAX, "seed=1", "out=b")
     assert main(["merge", "a", "b", "x"]) == 2 and not Path("x").exists()
     assert "n=300 with engine=steps, and b with engine=events" in capsys.readouterr().err
 

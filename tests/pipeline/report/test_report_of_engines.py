@@ -9,6 +9,8 @@ from report_helpers import lasting, made, reported
 
 from pipeline.analysis.compare import compare
 from pipeline.analysis.ecdf import runtime_ecdf, target_ecdf
+from pipeline.report.answer.winners import winners
+from pipeline.report.study import Study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 HUGE = np.linspace(1e19, 2e19, 20)
@@ -47,3 +49,12 @@ def test_successes_within_the_lower_budget_decide(tmp_path):
     assert compare(sweep(tmp_path / "ga", HUGE, [500] * 15 + [5000] * 5)).winner.item() == "ga"
     row = compare(sweep(tmp_path / "ea", range(100, 120), HUGE)).isel(row=0)
     assert (row.winner, row.better_best_value, row.speedup) == ("ea", "ea", math.inf)
+
+
+def test_a_rival_with_too_low_a_budget_does_not_hide_the_winner_among_the_others(tmp_path):
+    runs = {"ea": lasting(HUGE), "fast": lasting(HUGE / 100), "ga": lasting(HUGE, 1000.0)}
+    ds = made(tmp_path, lambda algorithm, **_: runs[algorithm], budget=1000.0, algorithm=list(runs))
+    ds["budget"].loc[["ea", "fast"]] = math.inf
+    (finding,) = winners(Study(tmp_path, ds))
+    assert "fast is fastest of those with enough budget (100 times as fast as ea)" in finding.text
+    assert "before any rival's first success: ga." in finding.text
