@@ -1,8 +1,10 @@
 """A sweep, which is the command without a name: run what the result folder lacks, and write its report."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from pipeline.analysis.user_code import child_started_ahead
 from pipeline.commands.further_runs import FurtherRuns, keep_reproducible, outcome
 from pipeline.commands.preparation import open_for_sweep
 from pipeline.commands.report import publish
@@ -32,10 +34,11 @@ def sweep(
             from pipeline.execute.driver import execute
 
             execute(missing, settings.cluster, writer, writer.folder, client, _for_precision(asked, writer))
-        writer.begin()  # With redo=, old runs may have to go although the command has no new ones to do.
-        keep_reproducible(writer)
-        writer.close()
-        publish(settings.out, writer.cube, settings.report)
+        with child_started_ahead() if settings.report and asked.digests else nullcontext():
+            writer.begin()  # With redo=, old runs may have to go although the command has no new ones to do.
+            keep_reproducible(writer)
+            writer.close()
+            publish(settings.out, writer.cube, settings.report)
     for line in outcome(asked, writer.ledger):
         say(line)
     if writer.failed:
