@@ -27,11 +27,16 @@ def command_line(arguments: Sequence[object]) -> str:
     return shlex.join(["python", "-m", "pipeline", *map(str, arguments)])
 
 
-def entry(arguments: Sequence[object]) -> dict[str, Any]:
+@functools.cache
+def _versions() -> dict[str, str]:
     versions = {NAME: VERSION, "code": fingerprint(), "python": platform.python_version()}
     versions |= {"platform": f"{platform.system()} {platform.machine()}"}
+    return versions | {name: metadata.version(name) for name in _LIBRARIES}
+
+
+def entry(arguments: Sequence[object]) -> dict[str, Any]:
     return {
         "command": command_line(arguments),
         "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+        "versions": _versions().copy(),
     }

@@ -1,6 +1,27 @@
+import gc
+import os
 import sys
 
 import pytest
+
+# As in the command line: searching the libraries' objects for garbage would take a tenth of the time.
+gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since the tests of clusters mostly wait."""
+    from dask.system import CPU_COUNT
+
+    return CPU_COUNT + 1
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_waiting_for_the_disk():
+    """Only a power cut could show the difference."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
 
 
 @pytest.fixture

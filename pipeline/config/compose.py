@@ -28,6 +28,16 @@ from pipeline.errors import BadInput
 
 _GROUPS = ("sweep", "cluster")
 _PRIMARY = "rsh_pipeline"
+_UNUSED_GROUPS_OF_HYDRA = (
+    "launcher",
+    "sweeper",
+    "help",
+    "hydra_help",
+    "hydra_logging",
+    "job_logging",
+    "output",
+)
+"""Composing Hydra's settings for these would take longer than composing ours."""
 _WHOLE_CLUSTER = "(cluster)"
 """Holds a sweep file's complete cluster, which replaces the default one and yields to `cluster=`."""
 _FILES = "(files)"
@@ -141,7 +151,8 @@ def _with_overrides(config: DictConfig, given: Mapping[str, Any], config_path: C
 def _load(choices: dict[str, str], config_path: ConfigPath) -> DictConfig:
     """`choices` names the file for each group."""
     # Hydra prefers the primary config's own folder to the search path, so the primary config has none.
-    ConfigStore.instance().store(_PRIMARY, {"defaults": ["config"]})
+    unused = [{f"override hydra/{group}": None} for group in _UNUSED_GROUPS_OF_HYDRA]
+    ConfigStore.instance().store(_PRIMARY, {"defaults": ["config", *unused]})
     Plugins.instance().register(_ConfigFolders)
     places = [choices.get("sweep", ""), *map(str, config_path.folders)]
     paths = ":".join(quote(os.fsencode(place)) for place in places)

@@ -4,6 +4,7 @@ Zarr works here on stores in memory, and never opens the folder. So it sees only
 and only metadata whose data type and codecs are on our list: any other codec could run code from the folder.
 """
 
+import functools
 import json
 import struct
 import warnings
@@ -46,6 +47,15 @@ def ignore_specification_warnings() -> None:
     warnings.filterwarnings("ignore", ".*[Ss]pecification", module="zarr")
 
 
+@functools.cache
+def _metadata(dtype: np.dtype, chunk_size: int) -> bytes:
+    """The `zarr.json` of an empty array with one dimension."""
+    ignore_specification_warnings()
+    store: dict[str, Any] = {}
+    create_array(zarr.create_group(MemoryStore(store)), "empty", dtype, shape=(0,), chunks=(chunk_size,))
+    return store["empty/zarr.json"].to_bytes()
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -59,11 +69,8 @@ class Column:
 
     @staticmethod
     def new(name: str, dtype: Any, dimension: str, size: int, chunk_size: int, attributes: Any) -> "Column":
-        ignore_specification_warnings()
-        store: dict[str, Any] = {}
-        layout = {"shape": (size,), "chunks": (chunk_size,), "dimension_names": [dimension]}
-        create_array(zarr.create_group(MemoryStore(store)), name, dtype, attributes=attributes, **layout)
-        return Column.parse(name, json.loads(store[f"{name}/zarr.json"].to_bytes()))
+        own = {"shape": [size], "dimension_names": [dimension], "attributes": attributes or {}}
+        return Column.parse(name, json.loads(_metadata(np.dtype(dtype), chunk_size)) | own)
 
     @staticmethod
     def parse(name: str, metadata: Any) -> "Column":
