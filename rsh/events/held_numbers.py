@@ -22,6 +22,7 @@ class OpenNumbers(Landscape):
     def __init__(self, n: int) -> None:
         self.n, self.sign, self.slope_end = n, 1.0, -1
         self.table, self.maxima, self.closed = np.empty(n + 1), np.empty((2, n + 1)), np.zeros(1)
+        """`closed[0]` counts the closed numbers."""
 
     def open_all(self) -> None:
         self.closed[0] = 0.0
@@ -51,10 +52,10 @@ class OpenNumbers(Landscape):
 
 
 class HeldNumbers(PopulationWithoutStrings):
-    """All numbers are Pareto-optimal, except those less than `gap` away from 0 or n but not equal to it.
+    """All numbers are Pareto-optimal, except those at a distance of 1 to `gap` − 1 from 0 or from n.
 
-    In each of these two gaps a number dominates those nearer to the end. So the dominated ones come first,
-    seen from that end, and `first_undominated` has the distance at which they stop.
+    In each of these two gaps a number dominates those nearer to the end. So the numbers that the population
+    dominates come first, seen from that end, and `first_undominated` has the distance of the next one.
 
     The caller may give each member a weight in `weights`, which it loses when it leaves.
     """

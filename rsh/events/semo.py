@@ -15,7 +15,11 @@ from rsh.events.offspring import KBitLaw, OffspringLaw
 from rsh.multiobjective_run import MultiObjectiveRun
 from rsh.problems.blocks import UnitationPairs
 
+_ANY_NUMBER = 0
+"""In place of a fixed number of flips."""
+
 _MOST_TIGHTENINGS = 100
+"""By then no law can tighten its envelope any further."""
 
 
 class SEMOEvents(EventAlgorithm, MultiObjectiveAlgorithm):
@@ -29,14 +33,15 @@ class SEMOEvents(EventAlgorithm, MultiObjectiveAlgorithm):
     def __init__(self, problem: UnitationPairs, gap: int, offspring: OffspringLaw) -> None:
         self.population, self.offspring, self.lam = HeldNumbers(problem, gap), offspring, 1
         self.thresholds, self.tightenings = np.zeros(problem.n + 1), np.zeros(problem.n + 1, np.int64)
-        self.x, self.flips = problem.space.new(), offspring.k if isinstance(offspring, KBitLaw) else 0
+        self.x = problem.space.new()
+        self.flips = offspring.k if isinstance(offspring, KBitLaw) else _ANY_NUMBER
 
     def search(self, run: MultiObjectiveRun) -> None:  # type: ignore[override]
         population = self.population
         population.clear()
         run.start(self.x)
-        wait, parent = 1.0, ones(self.x)
-        child = parent
+        wait = 1.0
+        parent = child = ones(self.x)  # The first member enters like the child of a move.
         while True:
             advance(run, wait)
             if child != NOWHERE:
@@ -84,6 +89,7 @@ class SEMOEvents(EventAlgorithm, MultiObjectiveAlgorithm):
 
     @outline
     def _build_envelope(self, u: int) -> float:
+        """Set up the envelope of member u as it was when last renewed, and return its mass."""
         numbers, threshold = self.population.open, self.thresholds[u]
         mass = self.offspring.build_envelope(numbers, u, threshold)
         for _ in range(self.tightenings[u]):
@@ -93,7 +99,7 @@ class SEMOEvents(EventAlgorithm, MultiObjectiveAlgorithm):
     def _is_stuck(self) -> bool:
         """Whether no move is possible, as opposed to too improbable for float64."""
         population, n, k = self.population, self.population.n, self.flips
-        if k == 0:  # The number of flips varies, so any number of ones can be reached.
+        if k == _ANY_NUMBER:
             return population.open.closed[0] > n
         for u in range(n + 1):
             if population.is_held[u]:
