@@ -9,7 +9,7 @@ from benchmarks.harness import Figure, c_baseline
 CASES = [
     ("one_plus_one", "onemax", 30_000, 12_000, "≤ 0.2"),
     ("one_plus_one", "linear", 30_000, 8000, "≤ 0.33"),
-    ("gsemo", "oneminmax", 400, 6000, "≤ 0.1"),
+    ("gsemo", "oneminmax", 400, 20_000, "≤ 0.1"),
     ("one_plus_one", "onemax", 1000, 200_000, ""),
     ("one_plus_one", "onemax", 10**6, 200, ""),
     ("one_plus_one", "leadingones", 1000, 20_000, ""),

@@ -25,6 +25,12 @@ def no_waiting_for_the_disk():
 
 
 @pytest.fixture
+def interpreter(monkeypatch):
+    """No loop is compiled in this process, which is quicker for a few evaluations with rare parts."""
+    monkeypatch.setattr("rsh.compiled.jit.specialize", lambda function, *arguments: function)
+
+
+@pytest.fixture
 def here(tmp_path, monkeypatch):
     """An empty working directory. Modules imported from it are forgotten afterwards."""
     monkeypatch.chdir(tmp_path)
