@@ -8,6 +8,7 @@ import builtins
 import cmath
 import functools
 import hashlib
+import heapq
 import math
 import operator
 import random
@@ -64,7 +65,7 @@ def _library_names() -> dict[int, tuple[str, Any]]:
     """The functions and classes for which numba brings its own code, by their ids."""
     return {
         id(value): (f"{module.__name__}.{getattr(value, '__name__', name)}", value)
-        for module in (builtins, math, cmath, operator, random, np, np.random, np.linalg)
+        for module in (builtins, math, cmath, operator, functools, heapq, random, np, np.random, np.linalg)
         for name, value in vars(module).items()
         if callable(value) and not name.startswith("_") and not is_users(value)
     } | {id(numba.prange): ("numba.prange", numba.prange)}
