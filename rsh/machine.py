@@ -1,4 +1,4 @@
-"""Single machine instructions that numba lacks, each with its meaning in plain Python."""
+"""Machine instructions that numba lacks, each with its meaning in plain Python."""
 
 import ctypes
 import functools
@@ -12,6 +12,7 @@ from numba import extending, types
 from numba.core import cgutils
 
 _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
+_FOUR_I32, _FOUR_I64 = ir.VectorType(_I32, 4), ir.VectorType(_I64, 4)
 OBJECTIVE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64)
 
 
@@ -50,6 +51,40 @@ def _high_product(builder: Any, x: Any, y: Any) -> Any:
 def high_product(word: Any, n: Any) -> int:
     """⌊word · n / 2^64⌋."""
     return int(word) * int(n) >> 64
+
+
+def _lanes(builder: Any, vector: Any, *lanes: int) -> Any:
+    return builder.shuffle_vector(vector, vector, _FOUR_I32(lanes))
+
+
+def _in_every_lane(builder: Any, number: Any) -> Any:
+    vector = builder.insert_element(_FOUR_I32(None), builder.trunc(number, _I32), _I32(0))
+    return _lanes(builder, vector, 0, 0, 0, 0)
+
+
+def _four_below(builder: Any, first: Any, second: Any, n: Any, biased: Any) -> Any:
+    words = builder.insert_element(ir.VectorType(_I64, 2)(None), first, _I32(0))
+    halves = builder.bitcast(builder.insert_element(words, second, _I32(1)), _FOUR_I32)
+    factors = _in_every_lane(builder, n)
+    products = builder.mul(builder.zext(halves, _FOUR_I64), builder.zext(factors, _FOUR_I64))
+    numbers = builder.trunc(builder.lshr(products, _FOUR_I64(32)), _FOUR_I32)
+    fails = builder.icmp_unsigned("<", builder.mul(halves, factors), _in_every_lane(builder, biased))
+    for others in (1, 2, 3, 0), (2, 3, 0, 1):
+        fails = builder.or_(fails, builder.icmp_unsigned("==", numbers, _lanes(builder, numbers, *others)))
+    any_fails = builder.icmp_unsigned("!=", builder.bitcast(fails, ir.IntType(4)), ir.IntType(4)(0))
+    each = [builder.extract_element(numbers, _I32(lane)) for lane in range(4)]
+    return cgutils.make_anonymous_struct(builder, [cgutils.pack_array(builder, each), any_fails])
+
+
+@_instruction(types.Tuple([types.UniTuple(types.uint32, 4), types.boolean]), _four_below)
+def four_below(first: Any, second: Any, n: int, biased: int) -> tuple[tuple[int, ...], bool]:
+    """Four numbers below n, from the halves of two random words by Lemire's method, in one vector register.
+
+    Also returns whether the draw has failed: two are equal, or a remainder is below `biased` = 2^32 mod n.
+    """
+    products = [half * int(n) for word in (first, second) for half in reversed(divmod(int(word), 2**32))]
+    numbers = tuple(product >> 32 for product in products)
+    return numbers, len(set(numbers)) < 4 or any(product % 2**32 < biased for product in products)
 
 
 @_instruction(types.int64, lambda builder, word: builder.ctpop(word))

@@ -95,6 +95,13 @@ class Run(Part):
         individuals.reevaluate(self)
         return self.counter.has_more()
 
+    def count_idle_generations(self, generations: float) -> None:
+        """Count generations of one evaluation each, within the budget, that change no observed quantity."""
+        self.counter.add(generations)
+        self.counter.add_generations(generations)
+        if self.observer is not None:
+            self.observer.repeat(generations)
+
     def abandon_generation(self) -> None:
         """Say that the run has ended in the middle of a generation, whose outcome is then not observed."""
         self.counter.add(1.0)

@@ -2,6 +2,7 @@
 
 from rsh.algorithms.base import Algorithm
 from rsh.operators.individual import ElitistIndividual
+from rsh.operators.mutant_queue import queue_for
 from rsh.operators.mutation import Mutation, prepared
 from rsh.problems.base import Problem
 from rsh.run import Run
@@ -13,7 +14,9 @@ class OnePlusOne(Algorithm):
 
     def prepare(self, problem: Problem) -> None:
         self.mutation = prepared(self.mutation, problem.n)
-        self.parent = ElitistIndividual(problem)
+        # A subclass may have a loop of its own, which must see every generation.
+        queue = queue_for(self.mutation, problem) if type(self) is OnePlusOne else None
+        self.parent = ElitistIndividual(problem, queue)
 
     def search(self, run: Run) -> None:
         parent = self.parent

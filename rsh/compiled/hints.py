@@ -29,3 +29,18 @@ def _expect_false(context: Any, builder: Any, signature: Any, arguments: Any) ->
     )
     condition = context.cast(builder, arguments[0], signature.args[0], types.boolean)
     return builder.call(expect, [condition, bit(0)])
+
+
+def keep_apart() -> None:
+    """The `outline` function that calls this is never inlined, and so has all registers to itself."""
+
+
+@extending.type_callable(keep_apart)
+def _type_of_keep_apart(context: Any) -> Any:
+    return lambda: types.none
+
+
+@extending.lower_builtin(keep_apart)
+def _forbid_inlining(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.function.attributes.add("noinline")
+    return context.get_dummy_value()

@@ -23,6 +23,7 @@ from rsh.compiled.hints import rarely
 from rsh.machine import opaque
 from rsh.offspring import Candidate, Offspring
 from rsh.operators.individuals import Adaptable
+from rsh.operators.mutant_queue import MutantQueue
 from rsh.operators.mutation import HOPELESS, Mutation
 from rsh.operators.point import SingleParent
 from rsh.operators.sampling import Positions
@@ -171,16 +172,29 @@ class ElitistIndividual(ParentString):
     Frequent ties are accepted without a branch. Without noise, a mutant that is certain to be worse is
     counted, but neither built nor evaluated; and as the parent is then always a best point, one `keep` at the
     end is enough. That does not hold on a dynamic problem, where a truly worse offspring may win.
+
+    A loop that does nothing else may hand over a `queue` of its mutation. `mutant` then passes over
+    generations that cannot improve the parent, unless the settings of the run call for a look at each.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, queue: MutantQueue | None = None) -> None:
         super().__init__(problem, keeps_best_point=problem.changing_order is not None)
+        self.queue = queue
+
+    _initialize_string = ParentString.initialize
+
+    def initialize(self, run: Run) -> None:
+        self._initialize_string(run)
+        if self.queue is not None:
+            self.queue.clear()
 
     def mutant(self, run: Run, mutation: Mutation) -> Candidate:
         if self.generations is not None:
             self.generations.before_offspring(run, self)
         if run.noise is not None:
             return Candidate(self.flips, mutation.mutate(self.x, run.rng, self.flips))
+        if self.queue is not None and self.chance_in_a_tie is None:
+            return self.queue.next_mutant(run, self.x, self.state[0])
         return Candidate(
             self.flips, mutation.attempt(run.problem, self.x, self.state[0], run.rng, self.flips)
         )

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from rsh.bits import LANES, ONE
-from rsh.compiled.hints import rarely
+from rsh.compiled.hints import keep_apart, rarely
 from rsh.compiled.jit import Part, inline, outline
-from rsh.machine import high_product
-from rsh.rng import Rng, step
+from rsh.machine import four_below, high_product
+from rsh.rng import Rng, State, step
 
 _LOW = np.uint64(2**32 - 1)
 _ROWS_PER_FLIP, _LARGEST_MEAN, _SLOTS = 32, 32, 256
@@ -41,11 +41,18 @@ class DiscreteSampler(Part):
         self.guide = self.bounds.searchsorted(slots).astype(np.uint32)
 
     def draw(self, rng: Rng) -> int:
-        word = rng.word()
+        return self.value_at(rng.word())
+
+    def value_at(self, word: np.uint64) -> int:
+        """What these 64 random bits draw."""
         i = np.uint64(self.guide[word >> self.shift])
-        while word > self.bounds[i]:
+        while rarely(word > self.bounds[i]):
             i += np.uint64(1)
         return self.least + np.int64(i)  # type: ignore[return-value]
+
+    def most(self) -> int:
+        """The largest value that is ever drawn."""
+        return self.least + int(self.bounds.argmax())
 
 
 @inline
@@ -175,23 +182,43 @@ class Positions(Part):
             flips[0], flips[1], flips[2], flips[3] = a, b, c, d
             if fair and a != b and a != c and a != d and b != c and b != d and c != d:
                 return
-        self.draw_many(count, rng, flips)
+        rng.put(self._draw_singly(count, rng.take(), flips, np.uint64(0)))
 
-    def draw_many(self, count: int, rng: Rng, flips: np.ndarray) -> None:
+    def draw_ahead(self, count: int, state: State, flips: np.ndarray, start: np.uint64) -> State:
+        """`draw` into `flips[start:]`, from the state of a generator. Returns its next state.
+
+        In a vector register that takes fewer instructions, but the positions arrive later. So it pays only
+        where nothing waits for them.
+        """
+        if not rarely(count > LANES):
+            first, state = step(state)
+            second, state = step(state)
+            positions, has_failed = four_below(first, second, self.n, self.biased)
+            for j in range(LANES):
+                flips[start + np.uint64(j)] = positions[j]
+            if not rarely(has_failed):
+                return state
+        return self._draw_singly_apart(count, state, flips, start)
+
+    @outline
+    def _draw_singly_apart(self, count: int, state: State, flips: np.ndarray, start: np.uint64) -> State:
+        keep_apart()  # Inlined, it would take registers from the usual case.
+        return self._draw_singly(count, state, flips, start)
+
+    def _draw_singly(self, count: int, state: State, flips: np.ndarray, start: np.uint64) -> State:
         """Floyd's algorithm."""
         stamps = self.stamps
         if stamps[self.n] == 2**16 - 1:
             for i in range(stamps.size):
                 stamps[i] = 0
         stamp = stamps[self.n] = np.uint16(stamps[self.n] + 1)
-        state = rng.take()
         for j in range(count):
             top = self.n - count + j
             word, state = step(state)
             position = np.uint64(high_product(word, top + 1))
             position = np.uint64(top) if stamps[position] == stamp else position
-            stamps[position], flips[j] = stamp, position
-        rng.put(state)
+            stamps[position], flips[start + np.uint64(j)] = stamp, position
+        return state
 
 
 _LAYERS, _TAIL = 256, 3.6541528853610088

@@ -130,6 +130,14 @@ class Problem(Part):
         """True if flipping `count` uniform bits gives a worse value, except with probability below 2^−64."""
         return False
 
+    def may_help(self, x: np.ndarray, state: Any, i: int) -> bool:
+        """An offspring of `x` in which no flipped bit i may help is worse, unless all of them are neutral."""
+        return True
+
+    def is_neutral(self, state: Any, i: int) -> bool:
+        """Asked only where `has_many_ties`. Flipping neutral bits changes neither state nor `may_help`."""
+        return False
+
     def has_many_ties(self) -> bool:
         """True if offspring often tie with their parent, and a tie means equal states and equal quality."""
         return False

@@ -62,6 +62,12 @@ class LeadingOnes(Problem):
         flip(x, flips, count)
         return state
 
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return i == state
+
+    def is_neutral(self, state: int, i: int) -> bool:
+        return i > state
+
     def has_many_ties(self) -> bool:
         return not self.has_finer_order()
 
@@ -72,6 +78,9 @@ class LeadingOnes(Problem):
 
 class BinVal(LeadingOnes):
     """Σ 2^(n−1−i) x_i, compared exactly. The reported value is the number of leading ones."""
+
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return not bit(x, i)
 
     def has_finer_order(self) -> bool:
         return True
@@ -130,6 +139,12 @@ class DeceptiveLeadingBlocks(Problem):
             return state
         # A first flip among the leading pairs makes 00 of its pair just if the other bit flips too.
         return min(state, (first & ~1) + _is_flipped(first ^ 1, flips, count))
+
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return i >> 1 == state >> 1
+
+    def is_neutral(self, state: int, i: int) -> bool:
+        return i >> 1 > state >> 1
 
     def has_many_ties(self) -> bool:
         return True

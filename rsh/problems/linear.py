@@ -40,6 +40,9 @@ class Linear(Problem):
             state += _gain(x, flips[np.uint64(j)])
         return state
 
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return not bit(x, i)
+
     def flips_worsen(self, state: int, count: int) -> bool:
         """The flipped weights add up to more than twice those of all zeros."""
         return count * (count + 1) > 4 * (self.optimum - state)

@@ -67,6 +67,9 @@ class RandomLinear(RandomProblem):
     def prefers_flips(self) -> bool:
         return True
 
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return not bit(x, i)
+
     def flips_worsen(self, state: int, count: int) -> bool:
         """By Chernoff's bound, the flips are no loss with probability at most q^count.
 

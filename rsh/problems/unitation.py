@@ -47,6 +47,9 @@ class Unitation(Problem):
     def state_after(self, x: np.ndarray, state: int, flips: np.ndarray, count: int) -> int:
         return state + count - 2 * flipped_ones(x, flips, count)
 
+    def may_help(self, x: np.ndarray, state: int, i: int) -> bool:
+        return state > self.slope_end or not bit(x, i)
+
     def flips_worsen(self, state: int, count: int) -> bool:
         """Most flips hit ones: for want of zeros, or by Hoeffding's bound exp(−count·lead²/2)."""
         lead = max(2 * state - self.n, 0) / self.n

@@ -35,6 +35,10 @@ class EvaluationCounter(Part):
     def has_more(self) -> bool:
         return self.numbers[_COUNT] < self.numbers[_LIMIT] and load_anew(self.halt) == 0
 
+    def remaining(self) -> float:
+        """How many more evaluations `has_more` allows."""
+        return np.ceil(self.numbers[_LIMIT] - self.numbers[_COUNT])
+
     def is_past_the_end(self) -> bool:
         """Whether the latest evaluation came after the end, as when an algorithm finishes its generation."""
         return self.numbers[_COUNT] > self.numbers[_LIMIT]

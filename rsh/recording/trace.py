@@ -78,8 +78,11 @@ def _thin(times: np.ndarray, values: np.ndarray, begin: int, end: int, optimum: 
     last = end - 1 - (values[end - 1] == np.inf)
     step = level_step(values[first], values[last])
     kept, budget, gap, level, solved = begin, 0, 0, -np.inf, False
+    next_goal = -np.inf
     for i in range(begin, end):
         time, value = times[i], values[i]
+        if first < i < last and value < next_goal and times[i + 1] <= BUDGETS[budget]:
+            continue  # Nearly all end here: they reach no goal, and are not the last within a budget.
         while BUDGETS[budget] < time:
             budget += 1
         needed = i <= first or i >= last or times[i + 1] > BUDGETS[budget]
@@ -91,4 +94,9 @@ def _thin(times: np.ndarray, values: np.ndarray, begin: int, end: int, optimum: 
             solved = needed = True
         times[kept], values[kept] = time, value
         kept += needed
+        next_goal = level
+        if gap < GAPS.size and optimum - GAPS[gap] < next_goal:
+            next_goal = optimum - GAPS[gap]
+        if not solved and target < next_goal:
+            next_goal = target
     return kept
