@@ -70,12 +70,12 @@ class GeometricEnvelope(Part):
         for side in (first, 1 - first):
             target = above if side == UP else below
             self.sides[side, MASS] = (
-                0.0 if target == NOWHERE else self._side_mass(u, side, abs(target - u), mass)
+                0.0 if target == NOWHERE else self.side_mass(u, side, abs(target - u), mass)
             )
             mass += self.sides[side, MASS]
         return mass
 
-    def _side_mass(self, u: int, side: int, distance: int, other: float) -> float:
+    def side_mass(self, u: int, side: int, distance: int, other: float) -> float:
         """Set up one side, and return its mass. `other` is that of the opposite side, if it came first."""
         ahead, behind = _ahead_and_behind(self.n, u, side)
         flips, shortest = 1, self.scale * self.odds * ahead * self.unchanged

@@ -4,18 +4,14 @@ import math
 
 import numpy as np
 
-from rsh.compiled.hints import rarely
-from rsh.events.base import EventAlgorithm
 from rsh.events.clock import advance, hazard, use_up_budget, waiting_time
 from rsh.events.landscape import NOWHERE, Landscape
 from rsh.events.offspring import OffspringLaw
-from rsh.events.slope import slope_for
+from rsh.events.slope import Slope, SlopeEvents
 from rsh.machine import load_anew
 from rsh.problems.unitation import Unitation
-from rsh.recording.trace import NONE
 from rsh.rng import Rng
 from rsh.run import Run
-from rsh.spaces import Bits
 
 _FIRST_CHECK = 1024
 """After this many neutral moves in a row, and after each doubling, a run checks whether it is trapped."""
@@ -24,7 +20,7 @@ _ENDLESS_WAIT = 1e300
 """It also checks before a wait this long."""
 
 
-class OnesEvents(EventAlgorithm):
+class OnesEvents(SlopeEvents):
     """Offspring are independent, so the first of a generation's best is as good as a uniform choice.
 
     Against the parent it wins or loses a tie as `ties` says. To break all ties uniformly, the parent takes a
@@ -34,38 +30,41 @@ class OnesEvents(EventAlgorithm):
     """
 
     def __init__(
-        self, problem: Unitation, offspring: OffspringLaw, lam: int, ties: str, keeps_first: bool
+        self,
+        problem: Unitation,
+        offspring: OffspringLaw,
+        slope: Slope | None,
+        lam: int,
+        ties: str,
+        keeps_first: bool,
     ) -> None:
+        super().__init__(problem, slope)
         self.landscape, self.offspring, self.lam = Landscape(problem), offspring, lam
-        self.slope = slope_for(offspring) if lam == 1 else None
-        self.keeps_first, self.strings, self.x = keeps_first, Bits(problem.n), problem.space.new()
+        self.keeps_first = keeps_first
         self.accepts_ties, self.draws_ties = ties != "parent", ties in ("uniform", "duplicates_first")
 
     def search(self, run: Run) -> None:
         landscape, lam = self.landscape, self.lam
         landscape.build_trees()
-        run.start(self.x)
-        initial = run.problem.state(self.x)
-        run.count(initial)
+        initial = self._start(run)
         parent = next_parent = first_best = initial if self.slope is None else self._climb(run, initial)
         fitness = landscape.fitness(parent)
         remaining = 0  # The offspring still to come in a generation that has already made a move.
         neutral, next_check = 0, _FIRST_CHECK
         while run.going():
+            if remaining == 0:  # A new generation begins, and all those without a move are skipped.
+                run.observe("fitness", fitness)
+                parent = next_parent
+            # Within a generation, only a strictly better offspring of the same parent changes anything.
+            threshold = fitness if self.accepts_ties and remaining == 0 else np.nextafter(fitness, math.inf)
+            wait, child = self._next_move(run, parent, threshold, float(remaining) if remaining else math.inf)
             if remaining > 0:
-                # Within a generation, only a strictly better offspring of the same parent changes anything.
-                wait, child = self._next_move(run, parent, np.nextafter(fitness, math.inf), float(remaining))
                 if wait > remaining or fitness == landscape.optimum:
                     advance(run, float(remaining))
                     remaining = 0
                     continue
                 remaining -= int(wait)
             else:
-                # A new generation begins, and all those without a move are skipped.
-                run.observe("fitness", fitness)
-                parent = next_parent
-                threshold = fitness if self.accepts_ties else np.nextafter(fitness, math.inf)
-                wait, child = self._next_move(run, parent, threshold, math.inf)
                 if wait > _ENDLESS_WAIT or neutral == next_check:
                     effort = landscape.n + 1 if wait > _ENDLESS_WAIT else next_check
                     if self.offspring.is_trapped(landscape, parent, effort, self.accepts_ties):
@@ -88,28 +87,7 @@ class OnesEvents(EventAlgorithm):
                     next_parent = child
         if remaining == 0:
             run.observe("fitness", fitness)
-        self.count_generations(run)
-        if run.progress.trace.level != NONE:
-            ones = first_best if self.keeps_first else next_parent
-            self.strings.randomize_with_ones(self.x, ones, run.rng)
-            run.keep(self.x, fitness)
-
-    def _climb(self, run: Run, u: int) -> int:
-        """Make the moves from u that `slope` can draw, and return where they end."""
-        landscape, slope, rng = self.landscape, self.slope, run.rng
-        while u < landscape.slope_end and run.going():
-            before = rng.take()
-            wait, v = slope.next_move(landscape, u, rng)  # type: ignore[union-attr]
-            if rarely(v == NOWHERE or wait > _ENDLESS_WAIT):
-                rng.put(before)  # `search` draws this move again.
-                break
-            run.observe("fitness", landscape.fitness(u))
-            self.observe_idle_generations(run, wait)
-            if not advance(run, wait):
-                break
-            u = v
-            run.progress.record(run.counter, landscape.fitness(u))
-        return u
+        self._finish(run, first_best if self.keeps_first else next_parent)
 
     def _next_move(self, run: Run, u: int, threshold: float, horizon: float) -> tuple[float, int]:
         """How many offspring of u it takes to get a move, and the number of ones that it leads to.

@@ -16,6 +16,7 @@ from rsh.events.leading import (
 from rsh.events.monotone import MONOTONE_FAMILIES, MonotoneEvents
 from rsh.events.offspring import KBitLaw, StandardBitLaw, offspring_law, power_law
 from rsh.events.ones import OnesEvents
+from rsh.events.slope import SlopeEvents, slope_for
 from rsh.events.terrain import terrain_of
 from rsh.events.zeros import HeavyTailedCounts, TabulatedCounts
 from rsh.identify import describe_algorithm, describe_as_built
@@ -80,7 +81,11 @@ def _build(algorithm: Any, described: AlgorithmDescription, problem: Any) -> Alg
         return semo_cells.build(described, problem)
     family, keeps_first = describe_as_built(problem).family, described.loop == "ea"
     if family == "ones":
-        return OnesEvents(problem, offspring_law(mutation, n), described.lam, settings.ties, keeps_first)
+        offspring = offspring_law(mutation, n)
+        slope = slope_for(offspring) if described.lam == 1 else None
+        if slope and slope.is_complete and problem.slope_end == n:
+            return SlopeEvents(problem, slope)
+        return OnesEvents(problem, offspring, slope, described.lam, settings.ties, keeps_first)
     if family == "leadingones":
         return LeadingEvents(problem, _improvements(mutation, n))
     if mutation.kind == "heavy_tailed":

@@ -17,7 +17,11 @@ from rsh.algorithms.base import fit
 from rsh.algorithms.generational import EA, GA
 from rsh.algorithms.one_plus_one import OnePlusOne
 from rsh.bits import pack
+from rsh.events.landscape import UP
+from rsh.events.offspring import StandardBitLaw, offspring_law
+from rsh.events.ones import OnesEvents
 from rsh.events.simulate import simulate
+from rsh.events.slope import slope_for
 from rsh.identify import describe_algorithm, describe_problem
 from rsh.operators.crossover import UniformCrossover
 from rsh.operators.mutation import HeavyTailed, KBit, Resampling, Shift, StandardBit
@@ -284,18 +288,31 @@ def test_a_run_depends_on_its_stream_alone(kind, parameter, problem):
         assert alone["evaluations"][0] == together["evaluations"][i]
 
 
-@pytest.mark.parametrize("problem", [onemax(300), jump(40, 3), plateau(30, 4), RUGGED, cliff(40, 25)])
 @pytest.mark.parametrize(
-    ("kind", "parameter"), [(StandardBit, 0.01), (StandardBit, 0.1), (Resampling, 0.03), (KBit, 1)]
+    "problem", [onemax(1), onemax(6), onemax(300), jump(40, 3), plateau(30, 4), RUGGED, cliff(40, 25)]
 )
-@pytest.mark.parametrize("budget", [30, 10**4])
-def test_the_quick_way_up_a_slope_gives_the_same_runs(kind, parameter, problem, budget):
-    quick, plain = (runner(kind(parameter), problem, budget=budget, trace="full") for _ in range(2))
-    assert quick.algorithm.slope is not None
-    plain.algorithm.slope = None
-    quick, plain = quick.run(0, 100), plain.run(0, 100)
+@pytest.mark.parametrize(
+    ("kind", "parameter"), [(StandardBit, 0.003), (StandardBit, 0.16), (Resampling, 0.03), (KBit, 1)]
+)
+@pytest.mark.parametrize(("budget", "until"), [(30, "solved"), (10**4, "budget")])
+def test_the_quick_way_up_a_slope_gives_the_same_runs(kind, parameter, problem, budget, until):
+    algorithm = fitted(kind(parameter), problem)
+    quick, law = (
+        simulate(algorithm, problem),
+        offspring_law(describe_algorithm(algorithm).mutation, problem.n),
+    )
+    general = OnesEvents(problem, law, None, 1, "offspring", keeps_first=False)
+    quick, general = (
+        Runner(one, problem, "", budget, until, trace="full").run(0, 200) for one in (quick, general)
+    )
     for name in ("evaluations", "generations", "trace_evaluations", "trace_value", "best_bits"):
-        assert np.array_equal(quick[name], plain[name])
+        assert np.array_equal(quick[name], general[name])
+
+
+def test_a_complete_slope_has_an_envelope_for_every_number_of_ones():
+    for n in (1, 2, 3, 10, 1000):
+        slope = slope_for(StandardBitLaw(n, 1.1999 / (n + 1.1999), resample=False, shift=False))
+        assert slope.is_complete and all(0 < slope.envelope.side_mass(u, UP, 1, 0.0) < 0.91 for u in range(n))
 
 
 # Refusals

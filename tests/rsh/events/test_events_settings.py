@@ -125,7 +125,12 @@ def test_the_observed_drift_is_the_exact_one(problem, lam, target):
 
 @pytest.mark.parametrize(
     ("mutation", "problem", "lam"),
-    [(StandardBit(0.1), RUGGED, 5), (KBit(1), jump(9, 2), None), (StandardBit(0.1), LeadingOnes(9), None)],
+    [
+        (StandardBit(0.1), RUGGED, 5),
+        (KBit(1), jump(9, 2), None),
+        (StandardBit(0.1), onemax(9), None),
+        (StandardBit(0.1), LeadingOnes(9), None),
+    ],
 )
 @pytest.mark.parametrize("budget", [1, 41, 43])
 def test_every_whole_generation_within_the_budget_is_observed(mutation, problem, lam, budget):
