@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rsh.algorithms.base import Algorithm
 from rsh.description import AlgorithmDescription
 from rsh.events import semo_cells
-from rsh.events.costs import SOON, Costs, MonotoneCosts, OnesCosts, leading_costs
+from rsh.events.costs import SOON, Costs, MonotoneRun, RunOnOnes, leading_costs
 from rsh.events.simulate import objection
 from rsh.identify import describe_algorithm, describe_as_built
 from rsh.run_settings import RunSettings
@@ -25,7 +25,7 @@ class Assessment(NamedTuple):
     ends_soon: bool = False
     """Whether runs need no budget: each is sure to reach its target, at a finite time and at little cost."""
     seconds: float = math.nan
-    """The rough CPU time of a run without a budget. It is NaN unless runs are known to end."""
+    """The rough CPU time of a run. It is NaN where that depends on the budget."""
 
 
 def assess(
@@ -37,7 +37,8 @@ def assess(
         return Assessment(reason)
     assert described is not None
     costs = _costs(described, problem)
-    seconds = costs.events * 1e-9 if costs.ends else math.nan
+    # A run that gets stuck costs next to nothing from then on, whatever its budget is.
+    seconds = costs.events * 1e-9 if costs.ends or 1000 * costs.events < costs.steps else math.nan
     return Assessment("", _MARGIN * costs.events < costs.steps, costs.ends and costs.events < SOON, seconds)
 
 
@@ -48,5 +49,5 @@ def _costs(described: AlgorithmDescription, problem: Any) -> Costs:
     if family == "leadingones":
         return leading_costs(described, problem)
     if family == "ones":
-        return OnesCosts(described, problem).costs()
-    return MonotoneCosts(described, problem).costs(family)
+        return RunOnOnes(described, problem).costs()
+    return MonotoneRun(described, problem).costs(family)

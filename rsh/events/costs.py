@@ -22,7 +22,7 @@ _SET_UP = 1000.0
 
 
 class Costs(NamedTuple):
-    """Nanoseconds of a typical run without a budget. Where runs never end, only their ratio matters."""
+    """Nanoseconds of a typical run. Where runs never end, only their ratio matters."""
 
     events: float
     steps: float
@@ -30,19 +30,19 @@ class Costs(NamedTuple):
     """Whether every run reaches its target at a time that float64 can hold."""
 
 
-class StagedCosts:
-    """The costs of a run that goes through stages. A subclass says what `events` pays for one."""
+class StagedRun:
+    """A run that climbs through stages. A subclass says what `events` pays for a step."""
 
     def __init__(self, described: AlgorithmDescription, problem: Any) -> None:
         assert described.mutation is not None
-        self.problem, self.n, self.lam, self.settings = problem, problem.n, described.lam, described.settings
-        self.chances = Chances(described.mutation, problem.n)
-        self.evaluation = _evaluation_price(described, self.chances)
-        start = described.settings.start
+        self.problem, self.n, self.lam = problem, problem.n, described.lam
+        self.chances = Chances(described.mutation, self.n)
+        self.evaluation_price = _evaluation_price(described, self.chances)
+        start, self.target = described.settings.start, described.settings.target
         self.first_zeros = None if start == "uniform" else self.n if start == "zeros" else int(start)
 
-    def step(self, stage: Stage, evaluations: float) -> float:
-        """What `events` pays for one step that takes so many evaluations."""
+    def step_price(self, stage: Stage, evaluations: float) -> float:
+        """For one step that takes so many evaluations."""
         raise NotImplementedError
 
     def is_sure_to_end(self, stages: Stages) -> bool:
@@ -52,28 +52,38 @@ class StagedCosts:
             evaluations = _wait(stage, self.chances.at_least(stage.ahead, stage.gap))
             if stage.tie:  # Only one offspring of a generation can take a step across a plateau.
                 evaluations *= self.lam
-            time, cost = time + count * evaluations, cost + count * self.step(stage, evaluations)
+            time, cost = time + count * evaluations, cost + count * self.step_price(stage, evaluations)
         return time < _LONGEST and cost < SOON
 
-    def total(self, stages: Stages, fixed: float, ends: bool) -> Costs:
-        """Unless runs are sure to end, only the stages within the default budget count."""
-        events, steps, left = _SET_UP + fixed, 0.0, _LONGEST if ends else max(1e9, 100.0 * self.n)
+    def total(self, stages: Stages, per_run: float, ends: bool) -> Costs:
+        """Unless runs are sure to end, only the stages within about the default budget count."""
+        events, steps, left = _SET_UP + per_run, 0.0, _LONGEST if ends else max(1e9, 100.0 * self.n)
         for stage, count in stages:
             evaluations = _wait(stage, self.chances.roughly(stage.ahead, stage.gap))
+            # A generation of λ offspring makes about ln λ steps at most.
             evaluations = min(max(evaluations, self.lam / (1 + math.log(self.lam))), left)
             taken = min(count, left / evaluations)
-            events, steps = (
-                events + taken * self.step(stage, evaluations),
-                steps + taken * evaluations * self.evaluation,
-            )
+            events += taken * self.step_price(stage, evaluations)
+            steps += taken * evaluations * self.evaluation_price
             if (left := left - count * evaluations) < 1:
                 break
         return Costs(events, steps, ends)
 
 
-class OnesCosts(StagedCosts):
+class RunOnOnes(StagedRun):
+    def __init__(self, described: AlgorithmDescription, problem: Any) -> None:
+        super().__init__(described, problem)
+        self.terrain, self.accepts_ties = terrain_of(problem), described.settings.ties != "parent"
+        flips_most = self.chances.mean > max(self.n / 2, 1)
+        self.has_far_ties = self.accepts_ties and flips_most and self.terrain.has_ties
+        """Then nearly every offspring may land on a distant number of ones that is as good."""
+        self.climbs_quickly = (
+            self.lam == 1 and self.chances.kind != "shift" and problem.slope_end > self.n / 2
+        )
+        """Whether most moves are left to `rsh.events.slope`."""
+
     def costs(self) -> Costs:
-        terrain, n, target = terrain_of(self.problem), self.n, self.settings.target
+        terrain, n = self.terrain, self.n
         if terrain.is_too_rugged():
             return Costs(math.inf, math.inf, ends=False)
         if self.first_zeros is None:
@@ -81,70 +91,67 @@ class OnesCosts(StagedCosts):
             worst, usual = -math.inf, min(terrain.fitness(n // 2 + d) for d in (-deviation, 0, deviation))
         else:
             worst = usual = terrain.fitness(n - self.first_zeros)
-        goal, accepts_ties = (
-            terrain.sign * (self.problem.optimum if target is None else target),
-            self.settings.ties != "parent",
-        )
-        # Where most bits flip, nearly every offspring may land on a distant tie.
-        self.has_far_ties = accepts_ties and self.chances.mean > max(n / 2, 1) and terrain.has_ties
-        ends = self.is_sure_to_end(terrain.stages(worst, goal, accepts_ties))
-        stages = terrain.stages(usual, goal, accepts_ties)
-        best_point = 10.0 * min(stages[-1][0].ahead, n - stages[-1][0].ahead) if stages else 0.0
-        return self.total(stages, best_point + 0.2 * n, ends)
+        goal = terrain.sign * (self.problem.optimum if self.target is None else self.target)
+        ends = self.is_sure_to_end(terrain.stages(worst, goal, self.accepts_ties))
+        stages = terrain.stages(usual, goal, self.accepts_ties)
+        last = stages[-1][0].ahead if stages else 0
+        return self.total(stages, 0.2 * n + 6.0 * min(last, n - last), ends)  # The index, and the best point.
 
-    def step(self, stage: Stage, evaluations: float) -> float:
-        chances, price = self.chances, self._move_price(stage)
+    def step_price(self, stage: Stage, evaluations: float) -> float:
+        chances, share = self.chances, stage.ahead / self.n
+        improvement = self._move_price(share, self.climbs_quickly and not stage.tie)
         if self.has_far_ties:
             neutral = 1.0
-        elif stage.tie and not (
-            chances.fixed and stage.gap > chances.fixed
-        ):  # Or else it is seen to be stuck.
-            neutral = min(2 * chances.roughly(stage.towards_tie, stage.tie), 1.0)
+        elif not stage.tie or 0 < chances.fixed < stage.gap:  # The engine soon sees that such a run is stuck.
+            return improvement
         else:
-            return price
+            neutral = min(2 * chances.roughly(stage.towards_tie, stage.tie), 1.0)
         # A tie among λ offspring is settled by drawing those before it.
         draws = min(self.lam - 1, 1 / max(neutral, 1e-300)) / 2
-        return price + evaluations * min(neutral, 1 / self.lam) * (max(price, 40.0) + 50.0 * draws)
+        neutral_move = self._move_price(max(share, 1 - share), is_quick=False) + 30.0 * draws
+        return improvement + evaluations * min(neutral, 1 / self.lam) * neutral_move
 
-    def _move_price(self, stage: Stage) -> float:
-        chances, share = self.chances, stage.ahead / self.n
+    def _move_price(self, share: float, is_quick: bool) -> float:
+        """For a move towards the side that this share of the bits leads to."""
+        chances, flips = self.chances, self.chances.mean
         if chances.kind == "heavy_tailed":
-            price = 2000.0
-        elif chances.fixed:
-            price = 20.0 if chances.fixed == 1 else 40.0 + 8.0 * min(chances.fixed, self.n - chances.fixed)
-        elif chances.mean > 46 or max(chances.mean * share, chances.mean**2 * share * (1 - share)) > 1.4:
-            price = 1000.0  # The envelope is a tilted one.
-        else:
-            price = 30.0 * chances.mean + 15.0 * (chances.kind == "shift")
-        return max(price, 20.0) * (1 if self.lam == 1 else 2)
+            return 1500.0
+        if chances.fixed:
+            return 30.0 if is_quick and flips == 1 else 50.0 + 10.0 * min(flips, self.n - flips)
+        if chances.kind == "resampling":  # Its envelope is that of the mutation that it repeats.
+            flips = self.n * chances.parameter
+        if flips > 46 or max(flips * share, flips**2 * share * (1 - share)) > 1.4:
+            return 600.0  # The envelope is a tilted one.
+        return 40.0 if is_quick else 120.0
 
 
-class MonotoneCosts(StagedCosts):
+class MonotoneRun(StagedRun):
     """Runs on all linear functions take about as long as on OneMax."""
 
     def costs(self, family: str) -> Costs:
-        n, target, chances = self.n, self.settings.target, self.chances
-        self.proposal = 12.0 if chances.fixed == 1 else 32.0 + 4.0 * chances.mean
-        if chances.kind == "heavy_tailed":
-            self.proposal = 100.0
+        n = self.n
         # A target may lie beyond the optimum of some run's own instance.
-        is_in_reach = target is None or not self.problem.instance_per_run
+        is_in_reach = self.target is None or not self.problem.instance_per_run
         ends = is_in_reach and self.is_sure_to_end(list(slope_stages(n, n)))
         zeros = (n + 1) // 2 if self.first_zeros is None else self.first_zeros
         return self.total(list(slope_stages(zeros, zeros - self._last_zeros(family))), 1.5 * zeros, ends)
 
+    def step_price(self, stage: Stage, evaluations: float) -> float:
+        chances = self.chances
+        proposals = evaluations * chances.of_hitting(stage.ahead)
+        if chances.kind == "heavy_tailed":  # The large mutations take most of the time, and all are proposed.
+            return 100.0 * proposals + 3.0 * (chances.mean - 1) * evaluations
+        return proposals * (25.0 if chances.fixed == 1 else 35.0 + 4.0 * chances.mean)
+
     def _last_zeros(self, family: str) -> int:
         """About how many zeros are left at the target. The lightest bits go last."""
-        n, target = self.n, self.settings.target
+        n, target = self.n, self.target
         if target is None:
             return 0
         if family == "binval":
-            return int((n - target) / max(target, 1))
+            return int((n - target) / max(2 * target, 1))
         optimum = n / 2 if self.problem.instance_per_run else self.problem.optimum
-        return int(n * min(max(1.5 * (1 - target / optimum), 0.0), 1.0))
-
-    def step(self, stage: Stage, evaluations: float) -> float:
-        return evaluations * self.chances.of_hitting(stage.ahead) * self.proposal
+        return int(n * min(max(1.2 * (1 - target / optimum), 0.0), 1.0))
 
 
 def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
@@ -155,19 +162,19 @@ def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
     if levels == 0:
         return Costs(_SET_UP, 0.0, ends=True)
     last, middle = chances.of_extending_prefix(levels - 1), chances.of_extending_prefix(levels // 2)
-    evaluations = (levels / 2 + 1 / (1 + levels)) / max(middle, 1e-300) + 1 / max(last, 1e-300)
-    steps = min(evaluations, _LONGEST) * _evaluation_price(described, chances)
-    return Costs(_SET_UP + 8.0 * levels, steps, ends=levels < _LONGEST * last)
+    evaluations = (levels / max(middle, 1 / _LONGEST) + 1 / max(last, 1 / _LONGEST)) / 2
+    steps = evaluations * _evaluation_price(described, chances)
+    return Costs(_SET_UP + 12.0 * levels, steps, ends=levels < _LONGEST * last)
 
 
 def _evaluation_price(described: AlgorithmDescription, chances: Chances) -> float:
     if chances.fixed == 1:
-        price = 3.0
+        price = 10.0
     elif chances.kind == "heavy_tailed":
-        price = 12.0 + 3.0 * min(chances.mean, 4.0)  # Most larger mutations are known to fail, and skipped.
+        price = 14.0 + 3.0 * math.sqrt(chances.mean)  # Most large mutations are known to fail, and skipped.
     else:
-        price = 6.0 + 3.0 * chances.mean
-    return price if described.loop == "one_plus_one" else price + 10.0
+        price = 10.0 + 3.0 * chances.mean
+    return price if described.loop == "one_plus_one" else price + (5.0 if chances.fixed == 1 else 12.0)
 
 
 def _wait(stage: Stage, probability: float) -> float:

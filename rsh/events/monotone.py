@@ -15,6 +15,7 @@ from rsh.events.clock import advance, hazard, quick_exponential, use_up_budget
 from rsh.events.zeros import FlipCounts, Zeros
 from rsh.offspring import Offspring
 from rsh.operators.individual import ElitistIndividual
+from rsh.operators.sampling import Positions
 from rsh.problems.base import Problem
 from rsh.run import Run
 from rsh.run_settings import RunSettings
@@ -32,7 +33,7 @@ class MonotoneEvents(EventAlgorithm):
         self, problem: Problem, counts: FlipCounts, settings: RunSettings, keeps_first: bool
     ) -> None:
         self.n, self.lam, self.counts = problem.n, 1, counts
-        self.zeros, self.flips = Zeros(problem.n), new_flips(problem.n + LANES)
+        self.zeros, self.positions, self.flips = Zeros(self.n), Positions(self.n), new_flips(self.n + LANES)
         self.keeps_first = keeps_first and not problem.has_finer_order()
         self.parent = ElitistIndividual(problem)
         self.parent.adapt_to_settings(problem, settings)
@@ -57,20 +58,28 @@ class MonotoneEvents(EventAlgorithm):
             self.observe_idle_generations(run, wait)
             if not advance(run, wait):
                 break
-            count, hits_zero = self.counts.draw(share, run.rng)
-            if count == 1:  # A branch of its own lets the compiler leave out all that further flips need.
-                self._try(run, 1, bound if hits_zero else 0)
-            elif count > 1 and not (count > _MANY and run.problem.flips_worsen(parent.state[0], count)):
-                self._try(run, count, bound if hits_zero else 0)
+            count, must_hit_zero = self.counts.draw(share, run.rng)
+            if count == 1 and must_hit_zero:  # In this branch the compiler drops all that more flips need.
+                if zeros.propose(parent.x, 1, bound, run.rng, self.flips):
+                    self._select(run, 1)
+            elif self._propose(run, count, must_hit_zero, bound):
+                self._select(run, count)
         parent.report(run)
         self.count_generations(run)
         parent.keep(run)
 
-    def _try(self, run: Run, count: int, bound: int) -> None:
-        """Draw a proposal with `count` flips, and select between it and the parent."""
+    def _propose(self, run: Run, count: int, must_hit_zero: bool, bound: int) -> bool:
+        """Write a proposal to `flips`, unless it cannot matter."""
+        if count == 0 or (rarely(count > _MANY) and run.problem.flips_worsen(self.parent.state[0], count)):
+            return False
+        if must_hit_zero:
+            return self.zeros.propose(self.parent.x, count, bound, run.rng, self.flips)
+        self.positions.draw(count, run.rng, self.flips)
+        return True
+
+    def _select(self, run: Run, count: int) -> None:
+        """Evaluate the proposal, which is already counted, and keep it or the parent."""
         parent, problem = self.parent, run.problem
-        if not self.zeros.propose(parent.x, count, bound, run.rng, self.flips):
-            return
         state = problem.state_after(parent.x, parent.state[0], self.flips, count)
         child = Offspring(self.flips, count, state, problem.value(state), None)
         if self.keeps_first and rarely(child.fitness == parent.fitness[0]):

@@ -69,7 +69,8 @@ class Terrain:
     def stages(self, start: float, goal: float, accepts_ties: bool) -> Stages:
         """The steps from all numbers of ones with a fitness of at least `start` and below `goal`."""
         if (key := (start, goal, accepts_ties)) not in self._stages:
-            found = [*self._slopes(start, goal), *self._flats(start, goal, accepts_ties)]
+            # A plateau comes before the step that leads off its edge.
+            found = [*self._flats(start, goal, accepts_ties), *self._slopes(start, goal)]
             counts: Counter[Stage] = Counter()
             for _, stage, count in sorted(found, key=lambda each: each[0]):
                 counts[stage] += count

@@ -48,14 +48,14 @@ class Zeros(Part):
         self.count[0] += 1
 
     def propose(self, x: np.ndarray, count: int, bound: int, rng: Rng, flips: np.ndarray) -> bool:
-        """Write `count` flips. One is among the first `bound` places of the list, or anywhere if that is 0.
+        """Write `count` flips, the first of them from the first `bound` places of the list.
 
-        Returns False if that place is empty or the offspring flips an earlier zero.
+        Returns False if that place is empty, or if the offspring also flips an earlier zero.
         """
-        place = rng.below(bound if bound else self.n)
-        if bound and rarely(place >= self.count[0]):
+        place = rng.below(bound)
+        if rarely(place >= self.count[0]):
             return False
-        first = flips[0] = self.positions[np.uint64(place)] if bound else np.uint32(place)
+        first = flips[0] = self.positions[np.uint64(place)]
         if count == 1:
             return True
         self.others.draw(count - 1, rng, flips[1:])
@@ -64,7 +64,7 @@ class Zeros(Part):
             is_first &= self._place_beside(first, x, flips, j) | (j >= count)
         for j in range(LANES, count):
             is_first &= self._place_beside(first, x, flips, j)
-        return is_first | (bound == 0)
+        return is_first
 
     def _place_beside(self, first: np.uint32, x: np.ndarray, flips: np.ndarray, j: int) -> bool:
         """Move flip j, which is below n − 1, off `first`. Returns False if it hits a zero before `first`."""

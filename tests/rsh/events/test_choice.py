@@ -81,13 +81,14 @@ def test_events_without_a_budget(problem, mutation, lam, settings):
 )
 def test_events_with_a_budget(problem, mutation, lam, settings):
     found = assessed(problem, mutation, lam, **settings)
-    assert found.is_faster and not found.ends_soon and math.isnan(found.seconds)
+    assert found.is_faster and not found.ends_soon
 
 
 @pytest.mark.parametrize(
     ("problem", "mutation", "lam", "settings"),
     [
         *[case(needle(n), mutation) for n in (16, 500) for mutation in (None, RLS, HeavyTailed(1.5))],
+        case(needle(12), KBit(5)),
         case(plateau(100, 45)),
         case(Unitation(np.where(U < 700, 0, np.where(U % 3, 0, U)))),
         case(onemax(5)),
@@ -114,7 +115,8 @@ def test_steps(problem, mutation, lam, settings):
     ],
 )
 def test_runs_with_endless_moves_do_not_end_soon(problem, mutation):
-    assert not assessed(problem, mutation).ends_soon
+    found = assessed(problem, mutation)
+    assert not found.ends_soon and math.isnan(found.seconds)
 
 
 def test_an_objection_rules_out_the_rest():
@@ -127,8 +129,8 @@ def test_the_stages_of_a_table():
     assert terrain.stages(2, 9, accepts_ties=False) == [
         (Stage(6), 1),
         (Stage(5, 3), 1),
-        (Stage(1), 1),
         (Stage(2, 2), 1),
+        (Stage(1), 1),
     ]
 
 
@@ -162,4 +164,4 @@ def test_extreme_cells_get_an_answer():
         ):
             for settings in ({}, {"target": -1}, {"start": 0}, {"start": "zeros"}):
                 found = assessed(problem, mutation, **settings)
-                assert found.ends_soon == (found.seconds < 60)
+                assert found.seconds < 60 or not found.ends_soon
