@@ -3,7 +3,7 @@
 import numpy as np
 
 from rsh.bits import ALL, bit, last_word_mask, new_flips, next_one, ones, toggle
-from rsh.compiled.jit import Part
+from rsh.compiled.jit import Part, outline
 from rsh.offspring import Offspring
 from rsh.operators.individual import Individual
 from rsh.operators.point import EvaluatedPoint
@@ -22,6 +22,7 @@ class DistantMutants(Part):
         has_quick_state = problem.builtin and not problem.prefers_flips()
         self.least_distance = 32 + self.n // (32 if has_quick_state or not problem.incremental else 2)
 
+    @outline
     def best_of(self, run: Run, parent: Individual, size: int, distance: int) -> Offspring:
         """Evaluate `size` mutants that each flip `distance` uniform bits, and return the first of the best.
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from rsh.compiled.jit import inline
+from rsh.compiled.hints import rarely
+from rsh.compiled.jit import inline, outline
 from rsh.rng import Rng
 
 _TRIALS_PER_SKIP = 10
@@ -23,7 +24,7 @@ def draw_sublist(rng: Rng, entries: np.ndarray, p: float, kept: np.ndarray) -> i
     return count
 
 
-@inline
+@outline
 def _draw_sublist_by_skips(rng: Rng, entries: np.ndarray, p: float, kept: np.ndarray) -> int:
     """The number of failures before a success is the whole part of an exponential variable."""
     rate, j, count = -math.log1p(-p), 0, 0
@@ -39,7 +40,7 @@ def _draw_sublist_by_skips(rng: Rng, entries: np.ndarray, p: float, kept: np.nda
 @inline
 def first_success(rng: Rng, trials: int, p: float) -> int:
     """The index of the first of these trials that succeeds, given that one does."""
-    if p > 0 and _is_skipping_quicker(trials, p):
+    if _is_skipping_quicker(trials, p) and p > 0:
         log_failure = math.log1p(-p)
         return min(
             int(math.log1p(rng.uniform() * math.expm1(trials * log_failure)) / log_failure), trials - 1
@@ -55,4 +56,4 @@ def first_success(rng: Rng, trials: int, p: float) -> int:
 
 @inline
 def _is_skipping_quicker(trials: int, p: float) -> bool:
-    return trials > _TRIALS_PER_SKIP * (2 + p * trials)
+    return rarely(trials > 2 * _TRIALS_PER_SKIP) and trials > _TRIALS_PER_SKIP * (2 + p * trials)

@@ -87,6 +87,22 @@ def test_runs_with_whole_strings_follow_the_literal_version(algorithm, problem, 
     assert_same_law(rows["runtime"], expected)
 
 
+def test_whole_strings_are_compared_by_their_noisy_values():
+    """On BinVal those are digits, which the best mutant must take along."""
+    r, values = random.Random(0), {"n": 6, "lam": 3}
+
+    def fitness(x):
+        return literal.FUNCTIONS["binval"](x, None)
+
+    noisy, optimum = literal.with_noise(r, fitness, "gaussian", 20), fitness([1] * 6)
+    twins = (literal.ollga(r, reevaluates=True, counting="practical", **values) for _ in range(2000))
+    expected = [literal.runtime(twin, fitness, optimum, noisy) for twin in twins]
+    parts = with_whole_strings(
+        "ollga", "binval", noise="gaussian", noise_level=20, counting="practical", **values
+    )
+    assert_same_law(runner_for(*parts, budget=10_000).run(0, 40_000)["runtime"], expected)
+
+
 @pytest.mark.parametrize("name", ["onemax", "binval"])
 def test_the_best_point_is_kept_among_whole_strings_and_lists(name):
     algorithm, problem = build("ollga", name, n=1000, lam=2, mutation_rate=0.063, bias=0.02)
