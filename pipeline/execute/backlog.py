@@ -84,6 +84,9 @@ class Backlog:
                 self.put(tail(piece, 1))
         self.waiting += len(self._first_runs)
 
+    def has_first_runs(self) -> bool:
+        return bool(self._first_runs)
+
     def learn(self, cell: int, count: int, seconds: float) -> None:
         """Note that `count` runs of a cell took `seconds` in all."""
         known, spent = self._measured.get(cell, (0, 0.0))

@@ -71,7 +71,7 @@ class Dispatcher:
     def __init__(self, pieces: Sequence[RunRange], pool: Pool, outbox: Outbox) -> None:
         self._pool, self._outbox = pool, outbox
         self._backlog = Backlog(pieces)
-        if pool.is_parallel:
+        if pool.shares_compiling:
             self._backlog.begin_with_each_pair()
         self._sweep = Sweep.of(pieces, pool.shares_python)
         self._out: dict[int, _Out] = {}
@@ -134,7 +134,8 @@ class Dispatcher:
         before, self._threads, window = self._threads, self._pool.threads, self._pool.window()
         seconds, batches = self._slice(), list[BatchTask]()
         slow = max(SLOW_EVALUATION, self._threads / BATCHES_PER_SECOND)
-        while len(self._out) < window:
+        # Queued behind another, a first run would be compiled after it, and not beside it.
+        while len(self._out) < (self._threads if self._backlog.has_first_runs() else window):
             lost = self._backlog.retry(for_new_worker=len(batches) < self._threads - before)
             retried = [self._with_latest_history(piece) for piece in lost]
             if not (pieces := retried or self._backlog.take(seconds, window)):

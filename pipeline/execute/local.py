@@ -50,6 +50,7 @@ def local_pool(cluster: ClusterSettings, runs: int) -> Iterator[Pool]:
         workers = min(cluster.workers or CPU_COUNT, runs)
         memory = cluster.memory or max(LEAST_MEMORY, int(MEMORY_SHARE * MEMORY_LIMIT / workers))
         with own_pool(cluster) as pool:
+            pool.shares_compiling = workers > 1
             options = {"addresses": pool.addresses, "key": pool.key, "workers": workers, "memory": memory}
             keeper = pool.in_background(keep_nannies_alive)
             try:

@@ -22,7 +22,7 @@ class Lost:
 class Pool:
     threads = 1  # that can do runs now
     note = ""  # for the progress bar: what is being waited for
-    is_parallel = True
+    shares_compiling = False  # its workers wait for each other's machine code
     shares_python = True  # its workers use the driver's installation
     restart_cause = Cause.CANCELLED  # what it means when a batch begins again by itself
 
@@ -60,8 +60,6 @@ class Pool:
 
 class SerialPool(Pool):
     """`cluster=serial`, which does without Dask."""
-
-    is_parallel = False
 
     def __init__(self) -> None:
         super().__init__()

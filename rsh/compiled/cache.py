@@ -44,24 +44,26 @@ _LEAST_BYTES = 2**16
 """Each file counts as at least so large, which limits their number too."""
 
 
-def attach(dispatcher: Any, modules: Iterable[str], variant: str = "") -> None:
-    """Keep the machine code of `dispatcher` on disk, until `modules` or their imports change."""
+def attach(dispatcher: Any, modules: Iterable[str], variant: str = "") -> Path | None:
+    """Keep the code of `dispatcher` in the returned folder, until `modules` or their imports change."""
     function = dispatcher.py_func
     name = f"{function.__module__} {function.__qualname__} {variant}"
     digest = hashlib.sha256(f"{compiler_description()} {name}".encode())
     for module in sorted(_reachable(modules)):
         digest.update(_source(module))
-    if not (folder := root()):
-        return
+    if not (parent := root()):
+        return None
+    folder = parent / f"{function.__name__}-{digest.hexdigest()[:20]}"
     # The setting is changed only briefly, so that users' own cached functions keep theirs.
     with _configuring:
         previous = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
-        Locator.next_folder = folder / f"{function.__name__}-{digest.hexdigest()[:20]}"
+        Locator.next_folder = folder
         try:
             dispatcher._cache = _CacheWithoutIndex(function)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = previous
+    return folder
 
 
 def compiler_description() -> str:

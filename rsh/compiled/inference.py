@@ -1,7 +1,7 @@
 """Type inference that remembers.
 
 numba finds the type of each `a + b` by trying every definition of `+`, again in each round of inference and
-once more when it emits the code. That takes a quarter of the time of compiling.
+once more when it emits the code. Here each search is made once.
 """
 
 import functools

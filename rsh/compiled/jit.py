@@ -5,6 +5,7 @@ Users' code is compiled only as far as it provably does what Python would (see `
 
 import functools
 import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -121,8 +122,11 @@ def _without_reference_counts(function: Any) -> Any:
 def _compile_builtin(function: Any, signature: tuple[types.Type, ...], classes: frozenset[type]) -> Any:
     dispatcher = _without_reference_counts(function)
     modules = [function.__module__, *(base.__module__ for cls in classes for base in cls.__mro__[:-1])]
-    cache.attach(dispatcher, modules, str(signature))
-    return dispatcher.compile(signature)
+    folder = cache.attach(dispatcher, modules, str(signature))
+    if not folder or os.path.isdir(folder):
+        return dispatcher.compile(signature)
+    with cache.one_at_a_time(folder):
+        return dispatcher.compile(signature)
 
 
 @functools.cache

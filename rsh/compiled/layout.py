@@ -28,7 +28,7 @@ class PartModel(extending.models.PrimitiveModel):
     def from_argument(self, builder: Any, address: Any) -> Any:
         """Promise that the fields never change, so that the optimiser may keep them in registers."""
         if isinstance(address, ir.Argument) and "alwaysinline" not in builder.function.attributes:
-            address.attributes.update({"noalias", "readonly"})
+            address.attributes.update({"noalias", "readonly"})  # llvmlite's `add` does not know the second.
             address.attributes.dereferenceable, address.attributes.align = self.size, _WORD
         return address
 

@@ -8,7 +8,6 @@ import numba
 def template(function: Any) -> Any:
     """The helper's code is copied into each compiled caller. The interpreter finds it as `py_func`.
 
-    numba optimises each function together with all that it calls. So an ordinary helper between a caller and
-    a large function would have that function optimised once more, which takes seconds.
+    So the function that it is given is called directly, and never becomes a value in machine code.
     """
     return numba.njit(inline="always")(function)

@@ -24,6 +24,7 @@ from pipeline.config.cluster import ClusterSettings
 from pipeline.errors import Aborted
 from pipeline.execute import backlog, dispatch, host, task
 from pipeline.execute.driver import execute
+from pipeline.execute.pool import Pool
 from pipeline.experiment.work import Control, failed, perform
 from rsh.compiled import activity
 
@@ -71,6 +72,16 @@ def test_the_bar_says_compiling_while_a_worker_compiles(tmp_path, monkeypatch):
     monkeypatch.setattr(task, "perform", compile_until_seen)
     execute(pieces_of(*ENDLESS), SERIAL, Collector(), tmp_path)
     assert seen
+
+
+def test_each_local_worker_gets_the_first_run_of_another_pair():
+    pieces, pool, batches = pieces_of("algorithm=[one_plus_one,rls]", *SWEEP[1:]), Pool(), []
+    pool.shares_compiling, pool.window, pool.submit = True, lambda: 4 * pool.threads, batches.extend
+    dispatcher = dispatch.Dispatcher(pieces, pool, dispatch.Outbox())
+    for pool.threads, handed_out in ((1, 1), (2, 8)):
+        dispatcher._fill_window()
+        assert len(batches) == handed_out
+    assert {batch.pieces[0].cell.algorithm for batch in batches[:2]} == {"one_plus_one", "rls"}
 
 
 def test_local_from_another_thread_leaves_nothing_behind(expected, tmp_path, capfd):

@@ -51,7 +51,7 @@ def test_other_peoples_code_can_call_helpers_and_is_compiled_as_usual():
 
 @pytest.mark.parametrize("compiler", [ours, numba.njit])
 def test_a_helper_can_hand_values_to_python(compiler):
-    with pytest.raises(ValueError, match="this.*is refused"):
+    with pytest.raises(ValueError, match=r"this.*is refused"):
         compiler(lambda name: refuse(name))("this")
 
 
