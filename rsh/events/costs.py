@@ -17,7 +17,7 @@ SOON = 60e9
 _LONGEST = 1e290
 """A mean time below this leaves room in float64 for the longest of any number of runs."""
 
-_SET_UP = 1000.0
+_SET_UP = 600.0
 """What `events` spends on each of a hundred runs to set their cell up."""
 
 
@@ -117,7 +117,7 @@ class RunOnOnes(StagedRun):
         if chances.kind == "heavy_tailed":
             return 1500.0
         if chances.fixed:
-            return 30.0 if is_quick and flips == 1 else 50.0 + 10.0 * min(flips, self.n - flips)
+            return 26.0 if is_quick and flips == 1 else 50.0 + 10.0 * min(flips, self.n - flips)
         if chances.kind == "resampling":  # Its envelope is that of the mutation that it repeats.
             flips = self.n * chances.parameter
         if flips > 46 or max(flips * share, flips**2 * share * (1 - share)) > 1.4:
@@ -168,8 +168,11 @@ def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
 
 
 def _evaluation_price(described: AlgorithmDescription, chances: Chances) -> float:
+    is_plain = described.loop == "one_plus_one" and described.settings.ties == "offspring"
+    if is_plain and chances.kind in ("standard", "resampling", "shift") and chances.mean <= 4:
+        return 4.0 + 3.5 * chances.mean + min(300 / chances.n, 5.0)  # These mutants are drawn ahead.
     if chances.fixed == 1:
-        price = 10.0
+        price = 9.5
     elif chances.kind == "heavy_tailed":
         price = 14.0 + 3.0 * math.sqrt(chances.mean)  # Most large mutations are known to fail, and skipped.
     else:
