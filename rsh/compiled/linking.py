@@ -27,6 +27,7 @@ class _Library(JITCodeLibrary):
     """The code of a function, to which `finalize` adds that of its callees."""
 
     counts_references = True
+    _linking_libraries: list[Any]
 
     def _optimize_functions(self, module: Any) -> None:
         """numba also sets up its passes for each function that is only declared."""
