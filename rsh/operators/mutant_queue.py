@@ -64,7 +64,7 @@ class MutantQueue(Part):
         last = self.cursor[_END] - ONE
         i, stop = self.starts[self.cursor[_NEXT]], self.starts[last]
         while i < stop:
-            if rarely(problem.may_help(x, state, np.int64(self.flips[i]))):
+            if rarely(problem.may_help(x, state, np.int64(self.flips[i]))):  # type: ignore[arg-type]
                 return np.uint64(self.owners[i])
             i += ONE
         return last
@@ -72,9 +72,8 @@ class MutantQueue(Part):
     def _accept_ties(self, problem: Problem, x: np.ndarray, state: Any, start: int, stop: int) -> None:
         """Of the mutants that own `flips[start:stop]`, accept those that flip only neutral bits."""
         for i in range(start, stop):
-            self.has_flip[np.uint64(problem.is_neutral(state, np.int64(self.flips[i]))), self.owners[i]] = (
-                True
-            )
+            is_neutral = problem.is_neutral(state, np.int64(self.flips[i]))  # type: ignore[arg-type]
+            self.has_flip[np.uint64(is_neutral), self.owners[i]] = True
         for i in range(start, stop):
             toggle(x, self.flips[i], not self.has_flip[_HARMFUL, self.owners[i]])
 
