@@ -10,7 +10,7 @@ from rsh.compiled.hints import rarely
 from rsh.compiled.jit import inline
 from rsh.machine import high_product, popcount, trailing_zeros
 from rsh.problems.multiobjective import OFF_THE_FRONT, MultiObjectiveProblem, require_room_for_front
-from rsh.problems.unitation import jump
+from rsh.problems.unitation import flipped_ones, jump
 from rsh.spaces import Bits, require
 
 
@@ -120,12 +120,7 @@ class UnitationPairs(BlockProblem):
                 block = high_product(2 * np.int64(flips[i]), self.reciprocal)
                 self._add_ones(vector[2 * block :], 1 - 2 * bit(x, flips[i]))
             return
-        lost = 0
-        for i in range(LANES):
-            lost += bit(x, flips[i]) & (i < count)
-        for i in range(LANES, count):
-            lost += bit(x, flips[np.uint64(i)])
-        self._add_ones(vector, count - 2 * lost)
+        self._add_ones(vector, count - 2 * flipped_ones(x, flips, count))
 
     def _add_ones(self, pair: np.ndarray, gain: np.integer | int) -> None:
         u = np.uint64(self.ones[np.uint64(np.int64(pair[0]))] + gain)

@@ -216,6 +216,16 @@ def name_of(function: Any) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
+def functions_of(objective: Function, keys: Mapping[str, Any]) -> list[Function]:
+    """The functions of a problem's file that get its other keys as arguments."""
+    return [objective, *(keys[name] for name in ("true_objective", "draw") if callable(keys.get(name)))]
+
+
+def takes_keyword(function: Function, name: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
 def _read_only(value: Any) -> Any:
     if type(value) is not np.ndarray:
         return value

@@ -1,6 +1,5 @@
 """A user's plain Python function as a problem."""
 
-import inspect
 import math
 import reprlib
 from collections.abc import Callable, Mapping
@@ -9,17 +8,14 @@ from typing import Any
 import numpy as np
 
 from rsh.problems.base import Problem
-from rsh.problems.definition import Definition, name_of
+from rsh.problems.definition import Definition, functions_of, name_of, takes_keyword
+from rsh.problems.function_problem import FunctionProblem
 from rsh.problems.named_variables import FunctionOfNumbers, Variables, numbers_of, read_variables
-from rsh.problems.user_function import CountedBits, UserFunctions
 from rsh.problems.vector_objective import VectorObjective, has_several_objectives
 from rsh.spaces import Bits, Box, Permutations, Space
 
 
-class Objective(Problem):
-    """With `counts_ones`, the functions get the number of ones in place of the bit string."""
-
-    calls_foreign_code = True
+class Objective(FunctionProblem):
     n_constraints = 0
 
     def __init__(
@@ -36,25 +32,9 @@ class Objective(Problem):
             raise TypeError(f"optimum must be a number; write a formula as ${{{optimum}}}")
         definition.require_true_values(optimum=optimum)
         super().__init__(space, optimum, maximize)
-        self.definition = definition
-        argument = CountedBits(space.n) if counts_ones else space
-        self.functions = UserFunctions(definition, argument, 1 + self.n_constraints, not self.is_simulation)
-        self.is_noisy, self.has_true_values = definition.is_noisy, definition.has_true_values
-        if definition.instance:
-            self.choose_instance(definition.instance)
+        self.set_functions(definition, 1 + self.n_constraints, counts_ones)
 
-    @property
-    def error(self) -> str:  # type: ignore[override]
-        return self.functions.last_error.text
-
-    def load(self) -> None:
-        self.functions.load()
-
-    def load_instance(self, number: int) -> None:
-        self._use(self.definition.drawn(number))
-
-    def _use(self, drawn: Mapping[str, Any]) -> None:
-        self.functions.use(drawn)
+    def describe_instance(self, drawn: Mapping[str, Any]) -> None:
         self.instances_share_optimum = "optimum" not in drawn
         if "optimum" in drawn:
             self.optimum = math.nan if drawn["optimum"] is None else float(drawn["optimum"])
@@ -104,13 +84,12 @@ class Simulation(Objective):
         function = FunctionOfNumbers(objective, variables, n_constraints)
         definition = Definition(function, box.n, keys, further=[self.cheap] if self.cheap else [])
         self._cheap_with_keys = definition.bound(self.cheap) if self.cheap else None
-        self._drawn_for_cheap: Mapping[str, Any] = {}
         super().__init__(definition, box, optimum, maximize)
 
-    def _use(self, drawn: Mapping[str, Any]) -> None:
+    def describe_instance(self, drawn: Mapping[str, Any]) -> None:
         if self.cheap:
             self._drawn_for_cheap = self.definition.arguments_for(self.cheap, drawn)
-        super()._use(drawn)
+        super().describe_instance(drawn)
 
     def numbers(self, x: np.ndarray | Mapping[str, Any]) -> np.ndarray:
         """What a point of `space` stands for. With `variables` it may also be their values, by name."""
@@ -207,6 +186,4 @@ def of_box(
 
 def _takes(objective: Callable[..., Any], name: str, keys: Mapping[str, Any]) -> bool:
     """Whether one of the file's functions would receive the key `name`."""
-    functions = filter(callable, (objective, keys.get("true_objective"), keys.get("draw")))
-    parameters = [each for function in functions for each in inspect.signature(function).parameters.values()]
-    return any(each.name == name or each.kind is each.VAR_KEYWORD for each in parameters)
+    return any(takes_keyword(function, name) for function in functions_of(objective, keys))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from rsh.pareto.vectors import copy_vector
-from rsh.problems.definition import Definition, Function, name_of
+from rsh.problems.definition import Definition, Function, functions_of, name_of, takes_keyword
+from rsh.problems.function_problem import FunctionProblem
 from rsh.problems.multiobjective import MultiObjectiveProblem
-from rsh.problems.user_function import CountedBits, UserFunction, UserFunctions
+from rsh.problems.user_function import UserFunction
 from rsh.spaces import Space
 
 _FRONT_KEYS = ("front", "front_size", "reference")
@@ -20,10 +21,8 @@ def has_several_objectives(objective: Function, keys: Mapping[str, Any]) -> bool
     if "objectives" not in keys:
         return False
     parameters = inspect.signature(objective).parameters
-    takes_it = "objectives" in parameters or any(
-        each.kind is each.VAR_KEYWORD for each in parameters.values()
-    )
-    return not takes_it or any(key in keys and key not in parameters for key in _FRONT_KEYS)
+    states_front = any(key in keys and key not in parameters for key in _FRONT_KEYS)
+    return states_front or not takes_keyword(objective, "objectives")
 
 
 def _named_by(function: Function, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,10 +30,8 @@ def _named_by(function: Function, arguments: Mapping[str, Any]) -> dict[str, Any
     return {name: value for name, value in arguments.items() if name in parameters}
 
 
-class VectorObjective(MultiObjectiveProblem):
-    """`keys` are those of the problem's file. With `counts_ones`, the functions get the number of ones."""
-
-    calls_foreign_code = True
+class VectorObjective(FunctionProblem, MultiObjectiveProblem):
+    """`keys` are those of the problem's file."""
 
     def __init__(
         self,
@@ -50,34 +47,13 @@ class VectorObjective(MultiObjectiveProblem):
             )
         own = {name: keys[name] for name in ("objectives", *_FRONT_KEYS) if name in keys}
         arguments = {name: value for name, value in keys.items() if name not in (*own, "optimum")}
-        for function in filter(callable, (objective, keys.get("true_objective"), keys.get("draw"))):
-            arguments |= _named_by(function, own)  # type: ignore[arg-type]
-        self.definition, self.stated = Definition(objective, space.n, arguments, _FRONT_KEYS), own
-        self.definition.require_true_values(front=own.get("front"), front_size=own.get("front_size"))
-        # What is really known of the front may depend on the instance, and is filled in below.
+        for function in functions_of(objective, keys):
+            arguments |= _named_by(function, own)
+        definition, self.stated = Definition(objective, space.n, arguments, _FRONT_KEYS), own
+        definition.require_true_values(front=own.get("front"), front_size=own.get("front_size"))
+        # What is really known of the front may depend on the instance, so `describe_instance` fills it in.
         super().__init__(space, own["objectives"], maximize, reference=0)
-        self.functions = UserFunctions(
-            self.definition, CountedBits(space.n) if counts_ones else space, self.objectives
-        )
-        self.is_noisy, self.has_true_values = self.definition.is_noisy, self.definition.has_true_values
-        if self.definition.instance:
-            self.choose_instance(self.definition.instance)
-        else:
-            self._describe({})
-
-    @property
-    def error(self) -> str:  # type: ignore[override]
-        return self.functions.last_error.text
-
-    def load(self) -> None:
-        self.functions.load()
-
-    def load_instance(self, number: int) -> None:
-        drawn = self.definition.drawn(number)
-        self.functions.use(drawn)
-        self._describe(drawn)
-        is_drawn = "front" in drawn or "front_size" in drawn or callable(self.stated.get("front"))
-        self.instances_share_optimum = not is_drawn
+        self.set_functions(definition, self.objectives, counts_ones)
 
     def values(self, x: np.ndarray, vector: np.ndarray) -> None:
         self._call(self.functions.truth, x, vector)
@@ -90,7 +66,9 @@ class VectorObjective(MultiObjectiveProblem):
         copy_vector(function.values, vector)
         vector[0] = first  # It is NaN if the call has failed.
 
-    def _describe(self, drawn: Mapping[str, Any]) -> None:
+    def describe_instance(self, drawn: Mapping[str, Any]) -> None:
+        is_drawn = "front" in drawn or "front_size" in drawn or callable(self.stated.get("front"))
+        self.instances_share_optimum = not is_drawn
         known = {"n": self.n} | self.definition.keys | self.stated | dict(drawn)
         front = known.get("front")
         if callable(front):

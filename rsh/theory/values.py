@@ -24,7 +24,7 @@ def table_of(problem: ProblemDescription, work: WorkLimit) -> np.ndarray:
     work.require(_OPERATIONS_PER_ENTRY * n, _BYTES_PER_ENTRY * n)
     work.spend(20 * n)
     if problem.table is not None:
-        return problem.table if problem.maximize else -problem.table
+        return problem.sign * problem.table
     family = "onemax" if problem.family == "dynamic_binval" else problem.family
     return np.asarray(FUNCTIONS_OF_ONES[family](np.arange(n + 1.0), n, problem.k), dtype=float)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rsh.fitness import fitness_sign
 from rsh.surrogate.domain import Domain
 from rsh.surrogate.interface.cheap_constraints import stacked
 from rsh.surrogate.interface.evaluations import EvaluationTable
@@ -60,7 +61,7 @@ class Optimizer:
             raise ValueError(f"maximize must be True or False, not {maximize!r}")
         self.space = space = SearchSpace(bounds, integrality)
         self.n_constraints = number_of_points("n_constraints", n_constraints, 0)
-        self._sign = -1.0 if maximize else 1.0
+        self._sign = -fitness_sign(bool(maximize))  # The model minimises.
         chosen = Options(**options)
         self._options = replace(chosen, transform=self._mirrored(chosen.transform)) if maximize else chosen
         self._cheap = stacked(constraints, space)
