@@ -1,9 +1,10 @@
 """The model-based algorithms in sweeps, and their part of the report."""
 
-import os
+import json
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from scipy.optimize import direct
@@ -11,12 +12,15 @@ from scipy.stats import norm
 from support import ENV, quick, stored, write
 
 import pipeline
+import rsh
 from pipeline.analysis.cells import samples
 from pipeline.analysis.ego import TABLE_1, evaluated, histories
 from pipeline.store.record import Record
 from rsh.algorithms.kushner import Kushner
+from rsh.compiled import passes
 from rsh.problems.box import Branin
 from rsh.recording.rows import Status
+from rsh.surrogate.models.distances import log_gaps
 
 FOUR = "problem=[branin,goldstein_price,hartman3,hartman6]"
 
@@ -119,9 +123,21 @@ def test_report(here):
     assert "random search, exact" in (here / "r/report.html").read_text()
 
 
-def test_freshly_compiled_and_cached_code_propose_the_same_points(tmp_path):
-    """A run that is taken up again relies on it."""
+def test_another_process_proposes_the_same_points():
+    """A run that is taken up again relies on it. This process may have compiled what the other one loads."""
     code = "import rsh; print(rsh.minimize(lambda x: abs(x).sum(), [(-1, 2)] * 3, 70, seed=0).X.tolist())"
-    environment = ENV | {"NUMBA_CACHE_DIR": os.fspath(tmp_path)}
-    fresh, cached = (subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2))
-    assert fresh == cached
+    points_here = rsh.minimize(lambda x: abs(x).sum(), [(-1, 2)] * 3, 70, seed=0).X.tolist()
+    assert json.loads(subprocess.check_output([sys.executable, "-c", code], env=ENV)) == points_here
+
+
+def test_compiled_code_keeps_its_copies_of_helpers_to_itself():
+    """Copies round differently. If callers shared one, points would depend on what was loaded first."""
+
+    @numba.njit(fastmath=True, **passes.OPTIONS)
+    def both(x, lower):
+        return log_gaps(x, x, lower), log_gaps(x[1:], x, lower)  # It is too long to be inlined twice.
+
+    both(np.ones(2), False)
+    (result,) = both.overloads.values()
+    copies = [each for each in result.library.get_defined_functions() if "log_gaps" in each.name]
+    assert [each.linkage.name for each in copies] == ["internal"]

@@ -42,6 +42,7 @@ def test_results_are_about_true_values_and_both_functions_are_compiled():
     assert problem.functions.seen.compiled and problem.functions.truth.compiled
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_noisy_function_of_the_ones_gives_the_same_runs_and_finds_its_optimum():
     def noisy(u, sigma):
         return u + np.random.normal(0.0, sigma)
@@ -61,6 +62,7 @@ class Recorded:
 
 
 @pytest.mark.parametrize(("reevaluate", "samples"), [("always", 1), ("never", 1), ("always", 3)])
+@pytest.mark.usefixtures("interpreter")
 def test_each_noisy_call_is_an_evaluation_and_no_true_one_is(reevaluate, samples):
     noisy, truths = Recorded(), []
     problem = of_bits(noisy, 40, noisy=True, true_objective=lambda x: truths.append(1) or x.sum())
@@ -161,6 +163,7 @@ def test_the_global_generators_give_the_same_instances_too_and_any_object_is_an_
     assert optima("one") == optima("another") and len(set(optima("one"))) == 3
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_function_of_the_ones_has_a_table_for_each_instance():
     problem = of_ones(lambda u, peak: peak - abs(u - peak), 9, draw=lambda rng, n: {"peak": rng.integers(n)})
     peaks = [np.random.default_rng(r + 1).integers(9) for r in range(8)]

@@ -93,6 +93,7 @@ def test_integers_that_would_wrap_around_stay_in_the_interpreter():
     [ea(), GA(3, 4, StandardBit(0.1), Plus(), UniformCrossover(), 0.5), OLLGA(3), CompactGA(9), UMDA(2, 4)],
     ids=lambda algorithm: type(algorithm).__name__,
 )
+@pytest.mark.usefixtures("interpreter")
 def test_the_objective_is_called_once_per_evaluation_and_the_best_call_is_kept(algorithm):
     seen = []
 

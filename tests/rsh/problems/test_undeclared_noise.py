@@ -134,6 +134,7 @@ def test_a_deterministic_function_passes_without_an_extra_evaluation(kind, algor
     assert (rows["status"] == Status.BUDGET).all() and function.calls == 60
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_draws_without_effect_pass_if_they_are_cheap_to_check_or_declared(costly):
     function = Counted(lambda x: 0 * np.random.normal())
     rows = runs_of(rls(), of_bits(function, 30), 2, budget=20)
@@ -206,11 +207,13 @@ class Own(Problem):
 
 
 @pytest.mark.parametrize("source", ["numpy", "random", "default_rng"])
+@pytest.mark.usefixtures("interpreter")
 def test_a_class_is_caught(source, costly):
     assert_caught(runs_of(rls(), Own(RANDOM[source]), 2, budget=20))
 
 
 @pytest.mark.parametrize("algorithm", [rls, Fresh])
 @pytest.mark.parametrize("kind", ["plain", "default_rng", "seeds_numpy"])
+@pytest.mark.usefixtures("interpreter")
 def test_a_deterministic_class_passes(kind, algorithm, costly):
     assert (runs_of(algorithm(), Own(DETERMINISTIC[kind]), 2, budget=20)["status"] == Status.BUDGET).all()
