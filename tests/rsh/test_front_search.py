@@ -15,6 +15,8 @@ from rsh.problems.objective import of_bits
 from rsh.recording.rows import Status
 from rsh.run_settings import RunSettings
 
+pytestmark = pytest.mark.usefixtures("interpreted_objectives")
+
 
 def cocz(x):
     first, second = x[: len(x) // 2].sum(), x[len(x) // 2 :].sum()

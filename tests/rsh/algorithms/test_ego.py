@@ -53,16 +53,23 @@ def test_greedy_stalls_where_expected_improvement_does_not(here):
     assert solved.sel(algorithm="ego") == 40 and solved.sel(algorithm="ego_greedy") <= 30
 
 
-@pytest.mark.parametrize("algorithm", ["ego", "ego_1998", "ego_greedy", "kushner", "direct"])
-def test_every_point_is_stored_and_a_higher_budget_extends_the_run(here, algorithm):
-    sweep = f"algorithm={algorithm}", "problem=forrester", "runs=2", "until=budget"
-    ds = quick(*sweep, "budget=40", "out=long")
+def test_every_point_is_stored_and_a_higher_budget_extends_the_run(here):
+    sweep = (
+        "algorithm=[ego,ego_1998,ego_greedy,kushner,direct]",
+        "problem=forrester",
+        "runs=2",
+        "until=budget",
+    )
+    quick(*sweep, "budget=40", "out=long")
     quick(*sweep, "budget=17", "out=short")
-    long, short = points("long"), points("short")
-    assert long.x.shape == (2, 40, 1) and (long.x[:, :17] == short.x).all()
-    x = long.x.values[..., 0]
-    np.testing.assert_allclose(long.y, (6 * x - 2) ** 2 * np.sin(12 * x - 4))
-    assert (long.y.min("evaluation") == ds.best).all() and len(np.unique(x[0])) == 40
+    folders = stored("long"), stored("short")
+    for algorithm in folders[0].algorithm.values:
+        long, short = (evaluated(ds.sel(algorithm=algorithm)) for ds in folders)
+        assert long.x.shape == (2, 40, 1) and (long.x[:, :17] == short.x).all()
+        x = long.x.values[..., 0]
+        np.testing.assert_allclose(long.y, (6 * x - 2) ** 2 * np.sin(12 * x - 4))
+        assert (long.y.min("evaluation") == folders[0].best.sel(algorithm=algorithm)).all()
+        assert len(np.unique(x[0])) == 40
 
 
 def test_the_rule_ends_the_run_and_is_noted(here):

@@ -62,6 +62,7 @@ def test_oneminmax_as_a_function_gives_the_runs_of_the_built_in_one(algorithm, k
 
 
 @pytest.mark.parametrize("algorithm", ["gsemo", "nsga3", "sms_emoa"])
+@pytest.mark.usefixtures("interpreted_objectives")
 def test_a_front_of_real_values_is_covered_in_spite_of_rounding(algorithm):
     problem = of_bits(tenths, N, maximize=[False, True], objectives=2, front=tenths_front)
     rows = runs_on(algorithm, problem, count=1, budget=5000)
@@ -93,6 +94,7 @@ def infeasible_beyond_three(x):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.usefixtures("interpreted_objectives")
 def test_a_value_may_be_infinitely_bad(algorithm):
     problem = of_bits(infeasible_beyond_three, N, objectives=2, front=[[u, -u] for u in range(4)])
     assert (runs_on(algorithm, problem, budget=3000)["status"] == Status.SOLVED).all()
@@ -215,6 +217,7 @@ def test_a_users_algorithm_needs_only_evaluate_and_hold(caplog):
     assert "PlainSEMO" not in caplog.text
 
 
+@pytest.mark.usefixtures("interpreted_objectives")
 def test_the_hypervolume_follows_the_population_of_a_users_algorithm():
     problem = of_bits(profits_and_weight, N, maximize=[True, False, False], objectives=3, reference=[0, N, N])
     rows = runs_on(PlainSEMO(), problem, count=1)
@@ -243,6 +246,7 @@ class Sampling(MultiObjectiveAlgorithm):
             run.hold(points, fitness)
 
 
+@pytest.mark.usefixtures("interpreted_objectives")
 def test_a_box_is_minimised_and_an_algorithm_must_name_its_population():
     problem = of_box(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [[0, 2]], objectives=2, reference=[4, 4])
     rows = runs_on(Sampling(holds=True), problem, count=1)
