@@ -164,7 +164,7 @@ class ProblemDescription:
         if self.objectives > 1:
             return self.front_size
         if self.table is not None:
-            return float(self.table.max() if self.maximize else -self.table.min())
+            return float(np.max(self.sign * self.table))
         if self.family in FUNCTIONS_OF_ONES:
             return float(FUNCTIONS_OF_ONES[self.family](np.array(self.n), self.n, self.k))
         if self.family in ("leadingones", "dlb", "dynamic_binval"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from rsh.bits import LANES, bit, ones
 from rsh.compiled.jit import inline
+from rsh.fitness import fitness_sign
 from rsh.problems.base import PER_RUN, Problem
 from rsh.problems.definition import Definition
 from rsh.problems.objective import Objective
@@ -33,8 +34,8 @@ class Unitation(Problem):
 
     def __init__(self, table: np.ndarray, maximize: bool = True, error: str = "") -> None:
         self.table, self.error = np.ascontiguousarray(table, float), error
-        rises = self.table[1:] > self.table[:-1] if maximize else self.table[1:] < self.table[:-1]
-        self.slope_end = int(np.append(rises, False).argmin())
+        fitness = fitness_sign(maximize) * self.table
+        self.slope_end = int(np.append(fitness[1:] > fitness[:-1], False).argmin())
         """From 0 ones up to this many, each further one-bit improves the value."""
         super().__init__(Bits(len(table) - 1), _best(self.table, maximize), maximize)
 
@@ -74,20 +75,15 @@ class NoisyOnes(Objective):
     def __init__(self, definition: Definition, maximize: bool) -> None:
         self.tabulator = Tabulator(definition) if definition.true_objective else None
         super().__init__(definition, Bits(definition.n), None, maximize, counts_ones=True)
-        if not definition.draw:
-            self._find_optimum({})
 
-    def load_instance(self, number: int) -> None:
-        self.functions.use(drawn := self.definition.drawn(number))
-        self._find_optimum(drawn)
-
-    def _find_optimum(self, drawn: Mapping[str, Any]) -> None:
+    def describe_instance(self, drawn: Mapping[str, Any]) -> None:
         if self.tabulator:
             self.optimum = _best(self.tabulator.table(drawn)[0], self.maximize)
 
 
 def _best(table: np.ndarray, maximize: bool) -> float:
-    return float((np.fmax if maximize else np.fmin).reduce(table))
+    sign = fitness_sign(maximize)
+    return sign * float(np.fmax.reduce(sign * table))
 
 
 def of_ones(objective: Callable[..., float], n: int, maximize: bool = True, **keys: Any) -> Problem:

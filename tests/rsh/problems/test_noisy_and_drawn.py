@@ -90,6 +90,7 @@ def test_noise_that_no_seed_fixes_is_allowed_with_a_warning(caplog):
     assert "unseeded draws from a generator without a seed" in caplog.text
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_function_keeps_keywords_of_its_own():
     def value(x, noisy, draw, instance):
         return 100 * noisy + 10 * draw + instance
