@@ -4,12 +4,10 @@ On its own, numba notices edits only in the file of the cached function, and run
 also numbers a function's files in one index, so two machines that write at once can get each other's code.
 
 Here each function has a folder named by a digest of every `rsh` module that it can reach. In it, each
-processor and signature has one file, which holds its own checksum and appears in one rename. So no lock is
-needed, which many cluster file systems would keep local to a node. `one_at_a_time` merely saves work.
+processor and signature has one file (see `cache_files`).
 """
 
 import contextlib
-import fcntl
 import functools
 import hashlib
 import itertools
@@ -17,11 +15,8 @@ import os
 import pickle
 import re
 import sys
-import tempfile
 import threading
-import time
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +28,11 @@ from numba.core import serialize
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache
 
-from rsh.compiled import activity
+from rsh.compiled import cache_files
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^\s*(?:from|import) (rsh[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _configuring = threading.Lock()
-_LONGEST_WAIT = 20.0
-"""Seconds. A process that holds a lock for longer may have been suspended."""
-_LEAST_BYTES = 2**16
-"""Each file counts as at least so large, which limits their number too."""
 
 
 def attach(dispatcher: Any, modules: Iterable[str], variant: str = "") -> Path | None:
@@ -151,10 +142,10 @@ class _Entries:
         # Of many workers that have compiled at once, only the first need to write. On NFS, replacing the file
         # would also break off those that are reading it.
         if self._stored(key) is None:
-            _write_with_checksum(self._file(key), serialize.dumps((key, data)))
+            cache_files.write(self._file(key), serialize.dumps((key, data)))
 
     def _stored(self, key: Any) -> Any:
-        if (content := read_intact(self._file(key))) is None:
+        if (content := cache_files.read_intact(self._file(key))) is None:
             return None
         stored_key, data = pickle.loads(content)
         return data if stored_key == key else None  # Two types may have the same name.
@@ -162,77 +153,6 @@ class _Entries:
     def _file(self, key: Any) -> Path:
         _, (_, processor_name, _), _ = key
         return self.folder / f"{processor_name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:20]}.nbc"
-
-
-def _write_with_checksum(file: Path, content: bytes) -> None:
-    draft = file.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
-        draft.write_bytes(_checksum(content) + b"\n" + content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_within_limit(file: Path, content: bytes, most_bytes: int) -> None:
-    """Write the file if that is possible, and delete the oldest in its folder beyond `most_bytes` in all."""
-    with contextlib.suppress(OSError):
-        file.parent.mkdir(exist_ok=True)
-        _write_with_checksum(file, content)
-        total = 0
-        for each in sorted(os.scandir(file.parent), key=lambda each: -each.stat().st_mtime_ns):
-            total += max(each.stat().st_size, _LEAST_BYTES)
-            if total > most_bytes:
-                _delete(each)
-
-
-@contextlib.contextmanager
-def one_at_a_time(entry: Path) -> Iterator[None]:
-    """Let the first process on this machine that wants an entry make it, while the others wait for a while.
-
-    Those then go on all at once, so nobody waits twice. The lock lies apart from the cache, which may be on a
-    shared file system, and ends with the process that holds it.
-    """
-    name = hashlib.sha256(repr((os.uname().nodename, os.getuid(), entry)).encode()).hexdigest()[:20]
-    with contextlib.ExitStack() as cleanup:
-        with contextlib.suppress(OSError):
-            file = Path(tempfile.gettempdir(), f"rsh-compiling-{name}")
-            descriptor = os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-            cleanup.callback(os.close, descriptor)
-            cleanup.callback(_delete, file)
-            if not _lock(descriptor):
-                deadline = time.monotonic() + _LONGEST_WAIT
-                with activity.compiling():
-                    while not _lock(descriptor) and time.monotonic() < deadline:
-                        time.sleep(0.02)
-                cleanup.close()
-        yield
-
-
-def _delete(file: os.PathLike[str]) -> None:
-    with contextlib.suppress(OSError):
-        os.unlink(file)
-
-
-def _lock(descriptor: int) -> bool:
-    """Unlike a lock of `flock`, this one is not inherited by a child, which could outlive its parent."""
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
-def read_intact(file: Path) -> bytes | None:
-    """What was written to the file, or None if it is missing, unreadable or damaged."""
-    try:
-        checksum, _, content = file.read_bytes().partition(b"\n")
-    except OSError:
-        return None
-    return content if checksum == _checksum(content) else None
-
-
-def _checksum(content: bytes) -> bytes:
-    return hashlib.sha256(content).hexdigest().encode()
 
 
 def _reachable(modules: Iterable[str]) -> set[str]:

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numba import extending, types
 
-from rsh.compiled import cache, checks, parts, passes, user_cache
+from rsh.compiled import cache, cache_files, checks, parts, passes, user_cache
 from rsh.compiled.constants import Constants
 from rsh.compiled.parts import Part
 from rsh.libraries import is_builtin
@@ -121,11 +121,13 @@ def _without_reference_counts(function: Any) -> Any:
 @functools.cache
 def _compile_builtin(function: Any, signature: tuple[types.Type, ...], classes: frozenset[type]) -> Any:
     dispatcher = _without_reference_counts(function)
+    if any(map(parts.users_methods, classes)):  # On disk, a replaced method would pass for the built-in one.
+        return dispatcher.compile(signature)
     modules = [function.__module__, *(base.__module__ for cls in classes for base in cls.__mro__[:-1])]
     folder = cache.attach(dispatcher, modules, str(signature))
     if not folder or os.path.isdir(folder):
         return dispatcher.compile(signature)
-    with cache.one_at_a_time(folder):
+    with cache_files.one_at_a_time(folder):
         return dispatcher.compile(signature)
 
 

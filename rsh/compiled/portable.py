@@ -62,14 +62,18 @@ class PortableCode(NamedTuple):
         if any(len(addresses) > 1 for addresses in values.values()):  # They shared their memory then.
             return None
         if self.identity not in _loaded:
-            rest = _Unpickler(io.BytesIO(self.rest), signature).load()
-            result = CompileResult._rebuild(cpu_target.target_context, pickle.loads(self.library), *rest)
+            result = self.rebuild(signature)
             for name, (address,) in values.items():
                 variable = result.codegen._engine.get_global_value_address(name)
                 ctypes.c_void_p.from_address(variable).value = address
             _loaded[self.identity] = result, values
         result, present_values = _loaded[self.identity]
         return result if present_values == values else None
+
+    def rebuild(self, signature: Signature) -> CompileResult:
+        """A new result, whose `variables` still hold the addresses of the process that has compiled it."""
+        rest = _Unpickler(io.BytesIO(self.rest), signature).load()
+        return CompileResult._rebuild(cpu_target.target_context, pickle.loads(self.library), *rest)
 
     def _values(self, arrays: Sequence[np.ndarray]) -> dict[str, set[int]]:
         addresses = _addresses(arrays)

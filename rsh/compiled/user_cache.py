@@ -1,16 +1,19 @@
 """Keeps machine code that has users' code in it on disk, and likewise the reason why there is none."""
 
+import contextlib
+import os
 import pickle
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from rsh.compiled import cache, checks
+from rsh.compiled import cache, cache_files, checks
 from rsh.compiled.constants import Constants
 from rsh.compiled.portable import PortableCode, Signature
 from rsh.compiled.rules import Unsupported
@@ -28,8 +31,44 @@ class _Entry(NamedTuple):
 
     places: Places
     """Where the user's instructions stood then."""
-    code: PortableCode | None = None
-    refusal: str = ""
+    code: PortableCode | None
+    refusal: str
+
+
+@dataclass
+class EntryFile:
+    """The place of one entry. Only its owner may read it, since the user's data is compiled in."""
+
+    path: Path
+    name: str
+    signature: Signature
+    constants: Sequence[Constants]
+
+    @classmethod
+    def of(cls, name: str, signature: Signature, constants: Sequence[Constants]) -> Self | None:
+        """None if such code cannot be kept."""
+        if not (key := key_of(name, signature, constants)) or not (root := cache.root()):
+            return None
+        return cls(root / f"code-of-user-{os.getuid()}" / f"{key}.nbc", name, signature, constants)
+
+    def read(self) -> _Entry | None:
+        """Code that knows its file and lines, for the traceback of a `raise`, is outdated once it moves."""
+        if not (content := cache_files.read_intact(self.path)):
+            return None
+        entry = pickle.loads(content)
+        knows_lines = entry.code and any(map(entry.code.mentions, {file for file, _ in entry.places}))
+        return None if knows_lines and entry.places != self.places() else entry
+
+    def write(self, code: PortableCode | None = None, refusal: str = "") -> None:
+        if key_of(self.name, self.signature, self.constants) != self.path.stem:
+            return  # Compiling has loaded code of a user's `njit` from numba's own cache, which may be old.
+        with contextlib.suppress(OSError):
+            self.path.parent.mkdir(0o700, exist_ok=True)
+            cache_files.write(self.path, pickle.dumps(_Entry(self.places(), code, refusal)), 0o600)
+            cache_files.prune(self.path.parent, _MOST_BYTES)
+
+    def places(self) -> Places:
+        return [place for each in self.constants for place in each.places()]
 
 
 @global_compiler_lock
@@ -41,40 +80,22 @@ def compiled(
     With this package's sources and the function's name, `signature` and `constants` must determine that code.
     It may read the arrays among the constants for as long as it is used.
     """
-    name = dispatchers[0].py_func.__qualname__
-    if not (key := key_of(name, signature, constants)) or not (root := cache.root()):
+    if not (file := EntryFile.of(dispatchers[0].py_func.__qualname__, signature, constants)):
         return _compile(dispatchers, signature)
-    file = root / "users" / f"{key}.nbc"
-    places = [place for each in constants for place in each.places()]
     arrays = [array for each in constants for array in each.arrays]
-
-    def store(entry: _Entry) -> None:
-        # Compiling may have loaded old code of a user's `njit` from numba's own cache.
-        if key_of(name, signature, constants) == key:
-            cache.write_within_limit(file, pickle.dumps(entry), _MOST_BYTES)
-
-    if not (entry := _read(file, places)):
-        with cache.one_at_a_time(file):
-            if not (entry := _read(file, places)):
+    if not (entry := file.read()):
+        with cache_files.one_at_a_time(file.path):
+            if not (entry := file.read()):
                 try:
                     result = _compile(dispatchers, signature)
                 except _REFUSALS as error:
-                    store(_Entry(places, refusal=checks.reason(error)))
+                    file.write(refusal=checks.reason(error))
                     raise
-                store(_Entry(places, PortableCode.of(result, signature, arrays)))
+                file.write(PortableCode.of(result, signature, arrays))
                 return result
     if entry.refusal:
-        raise Unsupported(_with_present_line(entry, places))
+        raise Unsupported(_with_present_line(entry, file.places()))
     return (entry.code and entry.code.load(signature, arrays)) or _compile(dispatchers, signature)
-
-
-def _read(file: Path, places: Places) -> _Entry | None:
-    """Code that knows its file and lines, for the traceback of a `raise`, is outdated once it has moved."""
-    if not (content := cache.read_intact(file)):
-        return None
-    entry = pickle.loads(content)
-    files = {name for name, _ in entry.places}
-    return None if entry.places != places and entry.code and any(map(entry.code.mentions, files)) else entry
 
 
 def _compile(dispatchers: Sequence[Any], signature: Signature) -> CompileResult:

@@ -102,27 +102,32 @@ def _is_up_to_date(dispatcher: Any) -> bool:
         or dispatcher._compiler.pipeline_class is not compiler.Compiler
     ):
         return False
-    known, now = _compiled_from.get(dispatcher, {}), _state(dispatcher)
+    known, now = _compiled_from.get(dispatcher, {}), _state(Constants([dispatcher]))
     return all(known.get(signature) == now for signature in dispatcher.signatures)
 
 
-def _state(dispatcher: Any) -> Any:
+def note_compilation(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """Its code for `signature` has just been made from its present constants and its callees' code."""
     constants = Constants([dispatcher])
+    callees = filter(extending.is_jitted, constants.functions[1:])
+    state = _state(constants) if all(map(_is_up_to_date, callees)) else None
+    _compiled_from.setdefault(dispatcher, {})[signature] = state
+
+
+def _state(constants: Constants) -> Any:
     return constants.description, [id(value) for value in constants.others if callable(value)]
 
 
 class _CompilationListener(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
+        pass
+
+    def on_end(self, compilation: event.Event) -> None:
         dispatcher = compilation.data["dispatcher"]
         if extending.is_jitted(dispatcher):
             function = dispatcher.py_func
             if not _is_ours_or_numbas(function) and not hasattr(function, "is_checked"):
-                _compiled_from.setdefault(dispatcher, {})[tuple(compilation.data["args"])] = _state(
-                    dispatcher
-                )
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
+                note_compilation(dispatcher, tuple(compilation.data["args"]))
 
 
 event.register("numba:compile", _CompilationListener())

@@ -30,6 +30,12 @@ class Loader(SourceFileLoader):
         linecache.cache[self.path] = len(self.text), None, lines, self.path
         return compile(self.text, self.path, "exec", dont_inherit=True)
 
+    def exec_module(self, module: ModuleType) -> None:
+        from rsh.compiled import user_njit  # It imports numba, which quick commands do without.
+
+        user_njit.take_over_caching(is_users)
+        super().exec_module(module)
+
 
 class Importer:
     """A finder for `sys.meta_path`. `on_import` hears of each of the user's modules that it finds."""

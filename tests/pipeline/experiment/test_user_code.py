@@ -159,6 +159,16 @@ def test_each_call_reads_a_modules_data_anew():
         assert (quick(*WORDS[:-1], f"out={weight}", "runs=2").best == 12 * weight).all()
 
 
+@pytest.mark.parametrize("signature", ["", "'i8(i8)', "])
+def test_a_function_that_asks_numba_for_a_cache_follows_its_data(signature):
+    head = "import numba\nW = int(open('w.txt').read())\n"
+    write("mine.py", head + f"@numba.njit({signature}cache=True)\ndef f(u):\n    return W * u\n")
+    write("conf/problem/mine.yaml", PROBLEM.replace("objective.of_bits", "unitation.of_ones"))
+    for weight in (1, 100):
+        write("w.txt", str(weight))
+        assert (quick(*WORDS[:-1], f"out={weight}", "runs=2").best == 12 * weight).all()
+
+
 def test_a_noisy_function_of_the_ones_is_refused():
     write("mine.py", "import random\ndef f(u):\n    return u + random.random()\n")
     write("conf/problem/mine.yaml", PROBLEM.replace("objective.of_bits", "unitation.of_ones"))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
-from rsh.compiled.jit import cached, specialize
+from rsh.compiled.jit import Part, cached, specialize
 from rsh.rng import Rng
 
 SCRIPT = """
@@ -129,6 +129,14 @@ def failing(number):
 def test_users_own_cached_functions_keep_numbas_locators():
     cached(doubled)
     assert not numba.config.CACHE_LOCATOR_CLASSES
+
+
+def test_a_built_in_part_with_a_replaced_method_stays_out_of_the_cache(cache):
+    def ask(part):
+        return part.answer()
+
+    part = type("Patched", (Part,), {"__module__": "rsh.rng", "answer": lambda self: 2})()
+    assert specialize(ask, part)(part) == 2 and not list(cache.glob("*/*"))
 
 
 def test_built_in_loops_count_no_references_and_so_cannot_allocate():

@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import time
 from types import ModuleType
 
@@ -12,7 +13,7 @@ import pytest
 from numba.core import event
 from numba.core.typing.templates import builtin_registry
 
-from rsh.compiled import cache, checks, jit, parts, portable, user_cache
+from rsh.compiled import cache, cache_files, checks, jit, parts, portable, user_cache, user_njit
 from rsh.compiled.arguments import DrawnArguments
 from rsh.compiled.constants import Constants
 from rsh.compiled.elementwise import elementwise
@@ -31,7 +32,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    return tmp_path / "users"
+    return tmp_path / f"code-of-user-{os.getuid()}"
 
 
 def module(source, file="mine.py", **variables):
@@ -141,6 +142,8 @@ def test_numba_compiles_nothing_with_the_objects_whose_contents_are_left_out(val
         "data = type(np)('data')\ndef f(x):\n alias = data\n return alias.K",
         "class Error(Exception): pass\ndef f(x): raise Error",
         "K = 1\ng = numba.njit(lambda x: K); g(0)\nK = 2" + CALLS_G,
+        "K = 1\nh = numba.njit(lambda x: K); h(0)\nK = 2\ng = numba.njit(lambda x: h(x)); g(0)\nh.recompile()"
+        + CALLS_G,
     ],
 )
 def test_what_cannot_be_accounted_for_has_no_key(source):
@@ -225,11 +228,17 @@ def test_a_damaged_entry_is_compiled_again(folder):
     assert [objective(source), objective(source)] == [(7, True), (7, False)]
 
 
-def test_the_oldest_entries_make_room(folder):
-    for i in range(5):
-        cache.write_within_limit(folder / str(i), b"", 3 * 2**16)
-        os.utime(folder / str(i), (i, i))
-    assert sorted(file.name for file in folder.iterdir()) == ["2", "3", "4"]
+def test_the_oldest_entries_make_room_and_nothing_else_does(tmp_path):
+    for date, name in enumerate(["notes.txt", "0.partial", "1.nbc", "2.nbc", "3.nbc"]):
+        cache_files.write(tmp_path / name, b"")
+        os.utime(tmp_path / name, (date, date))
+    cache_files.prune(tmp_path, 2 * 2**16)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["2.nbc", "3.nbc", "notes.txt"]
+
+
+def test_only_their_owner_can_read_entries(folder):
+    objective("def f(x): return SECRET")
+    assert [path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())] == [0, 0]
 
 
 def ask(part, i):
@@ -273,6 +282,42 @@ def test_a_kernel_is_compiled_once_for_each_value_of_its_attributes():
         return counting(lambda: call(elementwise(kernel, "correlation"), values, 1) + values[0])
 
     assert [correlation(2), correlation(3), correlation(2)] == [(2, True), (3, True), (2, False)]
+
+
+# Users' own numba functions
+
+
+def is_taken_over(namespace):
+    return "TAKEN_OVER" in namespace
+
+
+def with_njit(source, **variables):
+    user_njit.take_over_caching(is_taken_over)
+    return module(source, TAKEN_OVER=True, **variables)
+
+
+def test_a_users_njit_function_is_compiled_once_for_each_version_and_can_be_called_by_new_code():
+    source = "g = numba.njit(lambda x, k=1: K * x * k)\nf = numba.njit(lambda x: g(x) + {})"
+    values = [counting(lambda k=k: with_njit(source.format(0), K=k).f(3)) for k in (1, 2, 1)]
+    assert values == [(3, True), (6, True), (3, False)]
+    edited = with_njit(source.format(10), K=2)
+    assert edited.f(3) == 16 and edited.g.stats.cache_hits
+    assert counting(lambda: with_njit(source.format(10), K=2).f(3)) == (16, False)
+
+
+def test_a_users_njit_function_is_not_mistaken_for_one_that_differs_in_what_numba_adds():
+    source = "g = numba.njit(lambda x: 1 / x)\nf = numba.njit(lambda x: g(x), error_model='numpy')"
+    assert with_njit(source).f(0.0) == np.inf
+    with pytest.raises(ZeroDivisionError):
+        with_njit(source).g(0.0)
+    source = "P = collections.namedtuple('P', FIELDS)\nf = numba.njit(lambda p: p.a)"
+    modules = [with_njit(source, FIELDS=fields) for fields in ("a b", "b a")]
+    assert [mine.f(mine.P(1, 2)) for mine in modules] == [1, 2]
+
+
+def test_a_users_njit_function_that_holds_an_address_is_compiled_again():
+    modules = [with_njit("W = np.zeros(200_000)\nf = numba.njit(lambda i: W[i])") for _ in range(2)]
+    assert [counting(lambda mine=mine: mine.f(0)) for mine in modules] == [(0, True), (0, True)]
 
 
 # Processes
@@ -328,7 +373,7 @@ def test_versions_that_sibling_processes_have_compiled_do_not_mix():
 
 
 def test_of_several_processes_at_once_only_one_compiles(monkeypatch):
-    monkeypatch.setattr(cache, "_LONGEST_WAIT", 1e9)
+    monkeypatch.setattr(cache_files, "_LONGEST_WAIT", 1e9)
     results = FORK.SimpleQueue()
     for process in [start(lambda: results.put(objective("def f(x): return x.sum()"))) for _ in range(3)]:
         process.join()
@@ -337,11 +382,11 @@ def test_of_several_processes_at_once_only_one_compiles(monkeypatch):
 
 @pytest.mark.parametrize(("fate", "longest_wait"), [(signal.SIGKILL, 1e9), (signal.SIGSTOP, 0.1)])
 def test_nobody_waits_for_a_dead_or_suspended_process(fate, longest_wait, folder, monkeypatch):
-    monkeypatch.setattr(cache, "_LONGEST_WAIT", longest_wait)
+    monkeypatch.setattr(cache_files, "_LONGEST_WAIT", longest_wait)
     is_inside = FORK.Event()
 
     def hold():
-        with cache.one_at_a_time(folder):
+        with cache_files.one_at_a_time(folder):
             is_inside.set()
             time.sleep(0.05)
             os.kill(os.getpid(), fate)
@@ -349,8 +394,17 @@ def test_nobody_waits_for_a_dead_or_suspended_process(fate, longest_wait, folder
     holder = start(hold)
     try:
         assert is_inside.wait(60)
-        with cache.one_at_a_time(folder):
+        with cache_files.one_at_a_time(folder):
             pass
     finally:
         holder.kill()
         holder.join()
+
+
+def test_nobody_waits_for_another_user(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    monkeypatch.setattr(cache_files, "_lock", lambda descriptor: pytest.fail("It asks for the lock."))
+    with cache_files.one_at_a_time(folder):
+        pass
+    assert len(list(tmp_path.glob("rsh-compiling-*"))) == 1
