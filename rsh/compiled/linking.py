@@ -6,7 +6,8 @@ is copied straight into the function that Python calls.
 
 That function keeps its copies to itself. Otherwise all copies have one name, and the first that a process has
 loaded serves every caller. With `fastmath` they round differently, so results would depend on what was called
-before, and on whether it came from the cache.
+before, and on whether it came from the cache. The copies also get another name: the optimiser may change an
+internal function's arguments, and yet LLVM's loader would bind later code to it that calls the original.
 """
 
 import uuid
@@ -55,6 +56,7 @@ class _Library(JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and function.name.startswith(_MANGLED):
                 function.linkage = Linkage.internal
+                function.name += ".copy"
         for variable in self._final_module.global_variables:
             if variable.name.startswith("numba.dynamic.globals."):  # `portable` gives these new values.
                 variable.name += f".{uuid.uuid4().hex}"

@@ -12,6 +12,7 @@ from support import ENV
 
 import rsh
 from rsh.compiled import activity, passes
+from rsh.compiled.hints import keep_apart
 from rsh.compiled.jit import Part, inline, outline
 
 ours = numba.njit(**passes.OPTIONS)
@@ -47,6 +48,16 @@ def test_other_peoples_code_can_call_helpers_and_is_compiled_as_usual():
     assert type(result.library).__module__ == "numba.core.codegen"
     assert not any("rsh" in name for name in result.metadata["pipeline_times"]["nopython"])
     assert gc.isenabled()
+
+
+def test_other_peoples_code_never_calls_a_copy_that_was_fitted_to_ours():
+    @numba.njit
+    def product(a, b):
+        keep_apart()
+        return a * b
+
+    assert ours(lambda x: product(x, 2.0))(5.0) == 10
+    assert numba.njit(lambda x: product(x, 3.0))(5.0) == 15
 
 
 @pytest.mark.parametrize("compiler", [ours, numba.njit])
