@@ -13,14 +13,13 @@ from scipy.special import stdtrit
 
 from pipeline.analysis.cells import CONDITIONS, Sample, samples
 from pipeline.analysis.guard import guard
-from pipeline.analysis.rank_test import RankTest, rank_tests
+from pipeline.analysis.rank_test import RankTest, rank_test
 from pipeline.analysis.rows import as_dataset
 from pipeline.analysis.stacked import by_problem
 from pipeline.analysis.verdicts import holm
 from pipeline.experiment.cell import Cell
 
 LEVEL = 0.05
-_RUNS_PER_BATCH = 2**20
 
 
 class Pair(NamedTuple):
@@ -106,9 +105,7 @@ def _settings_to_agree(ours: dict[str, set[str]], theirs: dict[str, set[str]]) -
 
 def comparisons(all_pairs: list[Pair]) -> list[Comparison]:
     """A row for each pair. One that cannot be compared has no numbers, and a `remark` that says why."""
-    most_runs = max((len(pair.first.run) + len(pair.second.run) for pair in all_pairs), default=1)
-    step = max(1, _RUNS_PER_BATCH // most_runs)
-    rows = [row for i in range(0, len(all_pairs), step) for row in _guarded_rows(all_pairs[i : i + step])]
+    rows = list(map(_guarded_row, all_pairs))
     adjusted = holm(np.array([row.p_value for row in rows])).tolist()
     best_adjusted = holm(np.array([row.best_p_value for row in rows])).tolist()
     return [
@@ -129,47 +126,33 @@ def _better(pair: Pair, effect: float, p_adjusted: float) -> str:
     return ""
 
 
-def _guarded_rows(batch: list[Pair]) -> list[Comparison]:
-    """If the batch raises, it is halved until the pairs at fault stand alone."""
+def _guarded_row(pair: Pair) -> Comparison:
     errors: list[str] = []
     with guard("The comparison", errors):
-        return _rows(batch)
-    if len(batch) > 1:
-        half = len(batch) // 2
-        return _guarded_rows(batch[:half]) + _guarded_rows(batch[half:])
-    first, second, *_ = batch[0]
-    return [Comparison(first.id, second.id, second.cell.algorithm, remark=errors[0])]
+        return _row(pair.first, pair.second)
+    return Comparison(pair.first.id, pair.second.id, pair.second.cell.algorithm, remark=errors[0])
 
 
-def _rows(batch: list[Pair]) -> list[Comparison]:
-    involved = {sample.id: sample for pair in batch for sample in (pair.first, pair.second)}
-    erts = {id: _log_ert(sample) for id, sample in involved.items()}
-    runtimes = [_comparable_runtimes(a, b) for a, b, *_ in batch]
-    losses = {i: (_losses(a), _losses(b)) for i, (a, b, *_) in enumerate(batch) if _best_values_matter(a, b)}
-    best_tests = dict(zip(losses, rank_tests(list(losses.values())), strict=True))
-    rows = []
-    for i, ((a, b, *_), test) in enumerate(zip(batch, rank_tests(runtimes), strict=True)):
-        any_success = any(times.min() < math.inf for times in runtimes[i])
-        if not any_success:
-            test = best_tests.get(i, test)
-        best_test = best_tests.get(i, RankTest(math.nan, math.nan))
-        speedup, low, high = _speedup(erts[a.id], erts[b.id]) if any_success else [math.nan] * 3
-        rows.append(
-            Comparison(
-                cell=a.id,
-                rival_cell=b.id,
-                rival=b.cell.algorithm,
-                effect=test.effect,
-                speedup=speedup,
-                speedup_low=low,
-                speedup_high=high,
-                p_value=test.p_value,
-                any_success=any_success,
-                best_effect=best_test.effect,
-                best_p_value=best_test.p_value,
-            )
-        )
-    return rows
+def _row(a: Sample, b: Sample) -> Comparison:
+    runtimes, best_test = _comparable_runtimes(a, b), RankTest(math.nan, math.nan)
+    any_success = any(times.min() < math.inf for times in runtimes)
+    if best_values_matter := _best_values_matter(a, b):
+        best_test = rank_test(_losses(a), _losses(b))
+    test = best_test if best_values_matter and not any_success else rank_test(*runtimes)
+    speedup, low, high = _speedup(_log_ert(a), _log_ert(b)) if any_success else [math.nan] * 3
+    return Comparison(
+        cell=a.id,
+        rival_cell=b.id,
+        rival=b.cell.algorithm,
+        effect=test.effect,
+        speedup=speedup,
+        speedup_low=low,
+        speedup_high=high,
+        p_value=test.p_value,
+        any_success=any_success,
+        best_effect=best_test.effect,
+        best_p_value=best_test.p_value,
+    )
 
 
 def _comparable_runtimes(a: Sample, b: Sample) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,8 @@
-"""Mann and Whitney's test for many pairs of samples at once."""
+"""Mann and Whitney's test. It agrees with that of scipy.stats, which takes half a second to import."""
 
-from collections import defaultdict
+import functools
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +16,25 @@ class RankTest(NamedTuple):
     p_value: float
 
 
-def rank_tests(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[RankTest]:
-    """Two-sided tests. Pairs of the same sizes share one call of SciPy, which takes long to start."""
-    if not pairs:
-        return []
-    from scipy.stats import mannwhitneyu  # Importing it takes a noticeable part of a small report's time.
+def rank_test(first: np.ndarray, second: np.ndarray) -> RankTest:
+    """Two-sided. It is exact for small samples without ties, and otherwise uses the normal approximation."""
+    pairs, total = len(first) * len(second), len(first) + len(second)
+    ordered, sought = np.sort(first), np.sort(second)
+    wins = sum(int(np.searchsorted(ordered, sought, side).sum()) for side in ("left", "right")) / 2
+    ties = np.unique(np.concatenate((ordered, sought)), return_counts=True)[1].astype(float)
+    excess = abs(wins - pairs / 2)
+    if not excess:
+        p_value = 1.0
+    elif len(ties) == total and max(len(first), len(second)) <= _EXACT_UP_TO:
+        p_value = float(np.mean(abs(_all_wins(len(first), len(second)) - pairs / 2) >= excess))
+    else:
+        variance = pairs / 12 * (total + 1 - float(np.sum(ties**3 - ties)) / (total * (total - 1)))
+        p_value = math.erfc((excess - 0.5) / math.sqrt(2 * variance))  # 0.5 is the continuity correction.
+    return RankTest(wins / pairs, p_value)
 
-    groups = defaultdict(list)
-    for i, (first, second) in enumerate(pairs):
-        sizes = len(first), len(second)
-        exact = max(sizes) <= _EXACT_UP_TO and len({*first, *second}) == sum(sizes)
-        groups[sizes, "exact" if exact else "asymptotic"].append(i)
-    effects, p_values = np.empty((2, len(pairs)))
-    for (sizes, method), members in groups.items():
-        firsts, seconds = (np.array([pairs[i][side] for i in members]) for side in (0, 1))
-        test = mannwhitneyu(seconds, firsts, axis=1, method=method)
-        effects[members] = test.statistic / (sizes[0] * sizes[1])
-        p_values[members] = np.nan_to_num(test.pvalue, nan=1.0)  # SciPy gives NaN where all values tie.
-    return list(map(RankTest, effects.tolist(), p_values.tolist()))
+
+@functools.cache
+def _all_wins(first: int, second: int) -> np.ndarray:
+    """For each order of two samples of these sizes, the pairs in which the value of the first is less."""
+    rank_sums = np.array([sum(ranks) for ranks in itertools.combinations(range(first + second), second)])
+    return rank_sums - math.comb(second, 2)

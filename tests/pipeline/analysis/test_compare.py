@@ -8,6 +8,7 @@ from support import quick
 
 from pipeline.analysis import compare as module
 from pipeline.analysis.compare import compare
+from pipeline.analysis.rank_test import rank_test
 
 
 def duel(folder, first, second, budget=math.inf):
@@ -24,6 +25,19 @@ def test_the_numbers_are_scipys_and_the_definitions(tmp_path, sizes):
     assert row.effect == pytest.approx(np.mean((a[:, None] < b) + (a[:, None] == b) / 2))
     assert row.speedup == pytest.approx(b.mean() / a.mean())
     assert row.winner == ("a" if row.p_value <= 0.05 else "")
+
+
+@pytest.mark.parametrize("values", [2, 12, 10**9])
+def test_the_rank_test_is_scipys_with_and_without_ties(values):
+    rng = np.random.default_rng(3)
+    for sizes in (1, 1), (1, 8), (3, 5), (8, 8), (8, 9), (30, 2), (400, 300):
+        for shift in 0, values // 3, values:
+            a, b = rng.integers(values, size=sizes[0]), shift + rng.integers(values, size=sizes[1])
+            a, b = (np.where(each >= 1.5 * values, np.inf, each) for each in (a, b))
+            is_exact = max(sizes) <= 8 and len({*a, *b}) == sum(sizes)
+            wanted = stats.mannwhitneyu(b, a, method="exact" if is_exact else "asymptotic")
+            expected = wanted.statistic / math.prod(sizes), np.nan_to_num(wanted.pvalue, nan=1.0)
+            assert rank_test(a, b) == pytest.approx(expected, rel=1e-10, abs=0)
 
 
 def test_holm_corrects_over_all_pairs(tmp_path):
