@@ -5,6 +5,8 @@ evaluations from the optimum, that changes a mean by a factor of at most 1 ± ε
 the band until this is far below the precision sought, so an isolated optimum is never cut off.
 """
 
+import functools
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -172,6 +174,8 @@ def _tie_is_won(
 
 def _longest_step_down(table: np.ndarray, width: int) -> int:
     """The largest loss of ones, up to `width`, that elitist selection ever accepts."""
+    if np.all(table[:-1] < table[1:]):
+        return 0
     return next((d for d in range(width, 0, -1) if np.any(table[:-d] >= table[d:])), 0)
 
 
@@ -186,15 +190,25 @@ class _Weights(NamedTuple):
 def _weights(n: int, law: np.ndarray, down: int) -> list[_Weights]:
     width = len(law) - 1
     logs, root_law = log_binomials(n, width), np.sqrt(law) / _SCALE
+    distance, j, parts = _terms(width)
+    roots = root_law[2 * j + distance] * np.exp((logs[j] + logs[j + distance] - logs[2 * j + distance]) / 2)
+    # A larger weight would make it matter if the product that it multiplies underflows.
+    is_safe = (roots == 0) | ((roots > 1e-150) & (roots < 1e4))
     is_ordinary = width <= 60 and law[law > 0].min(initial=1) > 1e-45  # This saves checking each weight.
-    by_distance = []
-    for d in range(width + 1):
-        m = (width - d) // 2 + 1
-        roots = root_law[d::2] * np.exp((logs[:m] + logs[d : d + m] - logs[d::2]) / 2)
-        # A larger weight would make it matter if the product that it multiplies underflows.
-        is_safe = is_ordinary or np.all((roots == 0) | ((roots > 1e-150) & (roots < 1e4)))
-        by_distance.append(_Weights(roots, roots * roots if is_safe else None))
+    with np.errstate(over="ignore"):
+        values = roots * roots
+    by_distance = [
+        _Weights(roots[part], values[part] if is_ordinary or is_safe[part].all() else None) for part in parts
+    ]
     return by_distance[down:0:-1] + by_distance
+
+
+@functools.lru_cache(16)
+def _terms(width: int) -> tuple[np.ndarray, np.ndarray, list[slice]]:
+    """All pairs of |d| and j with 2j + |d| ≤ `width`, and for each |d| where its pairs stand."""
+    distance, j = np.nonzero(np.add.outer(np.arange(width + 1), 2 * np.arange(width // 2 + 1)) <= width)
+    edges = np.searchsorted(distance, np.arange(width + 2)).tolist()
+    return distance, j, list(map(slice, edges, edges[1:]))
 
 
 def _times_chance_of_winning(weights: _Weights, d: int) -> _Weights:
@@ -207,10 +221,11 @@ def _times_chance_of_winning(weights: _Weights, d: int) -> _Weights:
 
 def _offspring(n: int, ones: np.ndarray, weights: list[_Weights], down: int, up: int) -> np.ndarray:
     """P(u → u + d) = Σ_j law[2j+d] C(u, j) C(n−u, j+d) / C(n, 2j+d): j ones and j + d zeros flip."""
-    lose, gain = np.full((2, up + 1, len(ones)), _SCALE)
-    for j in range(up):  # C(u, j) / C(n, j) and C(n − u, j) / C(n, j), times _SCALE
-        np.multiply(lose[j], (ones - j) / (n - j), out=lose[j + 1])
-        np.multiply(gain[j], (n - j - ones) / (n - j), out=gain[j + 1])
+    j, ratios = np.arange(float(up))[:, None, None], np.empty((up + 1, 2, len(ones)))
+    ratios[0], ratios[1:] = _SCALE, (np.array([ones, n - ones], float) - j) / (n - j)
+    for earlier, later in itertools.pairwise(ratios):  # This is quicker than `cumprod` along the first axis.
+        later *= earlier
+    lose, gain = ratios[:, 0], ratios[:, 1]  # C(u, j) / C(n, j) and C(n − u, j) / C(n, j), times _SCALE
     lose, gain = lose[: ones[-1] + 1], gain[: n - ones[0] + 1]  # Beyond these rows, all are 0.
     block = np.empty((down + up + 1, len(ones)))
     for d, (roots, values) in enumerate(weights, start=-down):
