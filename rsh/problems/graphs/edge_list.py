@@ -20,6 +20,7 @@ _COMMENT = re.compile(r'(^")?(#(?!N/A|[A-Z/0]+[!?])|%|//).*|^\s*c(\s.*)?$')
 _HEADER_MARK = re.compile(
     r"(?i)^#\s*(?=(id|index|weight|(?=[,;]))[\s,;]+(source|from|u)[\s,;]+(target|to|v)([\s,;]+weight)?\s*$)"
 )
+_PLAIN_EDGE = re.compile(r"(?:e (?=\d+ ))?(\d+)([ \t,;])(\d+)(?:\2([\d.]+))?", re.ASCII)
 _NETWORKX_DATA = re.compile(r"\{(?:'weight': ([^,}]+))?\}")
 _SPACED_NUMBERS = re.compile(r'\s*([ea]\s+)?"?\d[^\s,;]*\s+"?\d')
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -90,6 +91,10 @@ def size_of_spelled(text: str) -> tuple[int, int]:
 
 def _rows(lines: list[str]) -> Iterator[_Row]:
     for number, line in enumerate(lines, 1):
+        if plain := _PLAIN_EDGE.fullmatch(line):  # Nearly all lines of a large file need none of the below.
+            u, _, v, weight = plain.groups()
+            yield _Row(number, [u, v, weight] if weight else [u, v])
+            continue
         line = _NETWORKX_DATA.sub(r"\1", _COMMENT.sub("", _HEADER_MARK.sub("", line))).rstrip(" \t,;")
         fields = [field.strip().strip('"') for field in _split(number, line)]
         if len(fields) > 2 and fields[0] in _DIMACS_EDGE and _NUMBER.fullmatch(fields[1]):
@@ -191,7 +196,7 @@ def _edges(rows: list[_Row]) -> list[_Edge]:
             raise BadEdgeList(line, f"{row} is not an edge: two vertices, and perhaps a weight")
         if len(fields) != len(rows[0].fields):
             raise BadEdgeList(line, f"this edge or that of line {rows[0].line} lacks a weight")
-        u, v = sorted(_whole(line, field) for field in fields[:2])
+        u, v = sorted((_whole(line, fields[0]), _whole(line, fields[1])))
         if u == v:
             raise BadEdgeList(line, f"the edge joins vertex {u} to itself; remove it")
         edges.append(_Edge(line, u, v, _real(line, fields[2]) if len(fields) == 3 else 1.0))
@@ -199,6 +204,8 @@ def _edges(rows: list[_Row]) -> list[_Edge]:
 
 
 def _whole(line: int, field: str) -> int:
+    if len(field) < 16 and field.isascii() and field.isdecimal():
+        return int(field)
     with contextlib.suppress(BadEdgeList):
         if (number := _real(line, field)).is_integer() and 0 <= number < 2**53:
             return int(number)
