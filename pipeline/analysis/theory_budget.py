@@ -9,9 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from pipeline.analysis.cells import Sample
 from rsh.theory import WorkLimit
+
+if TYPE_CHECKING:  # The child process for users' code, and a sweep without a report, do without xarray.
+    from pipeline.analysis.cells import Sample
 
 BOUNDS_OPERATIONS = 6e10
 BEST_RATE_OPERATIONS = 2e10
@@ -74,8 +77,8 @@ class TheoryProgress:
 
 
 def allowances(
-    cell_samples: list[Sample], total: float, purpose: str = "bounds"
-) -> Iterator[tuple[Sample, WorkLimit]]:
+    cell_samples: list["Sample"], total: float, purpose: str = "bounds"
+) -> Iterator[tuple["Sample", WorkLimit]]:
     """The samples from the smallest n up, each with its share of `total`, to be spent before the next."""
     share = FairShare(total, len(cell_samples))
     in_order = sorted(cell_samples, key=lambda sample: (sample.cell.n, str(sample.cell.problem_tree)))

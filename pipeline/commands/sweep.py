@@ -1,5 +1,6 @@
 """A sweep, which is the command without a name: run what the result folder lacks, and write its report."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
@@ -33,7 +34,9 @@ def sweep(
         if missing:
             from pipeline.execute.driver import execute
 
-            execute(missing, settings.cluster, writer, writer.folder, client, _for_precision(asked, writer))
+            further = _for_precision(asked, writer)
+            meanwhile = _import_report if settings.report and settings.cluster.kind == "local" else None
+            execute(missing, settings.cluster, writer, writer.folder, client, further, meanwhile)
         with child_started_ahead() if settings.report and asked.digests else nullcontext():
             writer.begin()  # With redo=, old runs may have to go although the command has no new ones to do.
             keep_reproducible(writer)
@@ -45,6 +48,11 @@ def sweep(
         errors = settings.out / failures.FILE
         say(f"{writer.failed:,} runs failed; see {errors}. The same command retries them.")
     return asked, writer
+
+
+def _import_report() -> None:
+    """Its libraries take about as long to load as those of local workers, for which a sweep waits anyway."""
+    importlib.import_module("pipeline.report.folder")
 
 
 def _for_precision(asked: Manifest, writer: Writer) -> Callable[[], list[RunRange]] | None:

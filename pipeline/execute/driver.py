@@ -40,10 +40,12 @@ def execute(
     folder: Path,
     client: "Client | None" = None,
     further: Callable[[], list[RunRange]] | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> None:
     """Give the sink one finished row for each run of `pieces`. Only the calling thread calls the sink.
 
-    Whenever the work runs short, `further` is asked for more runs, of the same cells.
+    Whenever the work runs short, `further` is asked for more runs, of the same cells. `meanwhile` is called
+    once, while the workers start.
 
     On Ctrl-C or SIGTERM the sink gets what has finished, and KeyboardInterrupt is raised.
     Whatever happens, no worker, job or key file of ours is left when this returns.
@@ -55,6 +57,8 @@ def execute(
         _on_signals(interrupted.set),
         _open(cluster, client, folder.absolute(), total, bool(further)) as pool,
     ):
+        if meanwhile:
+            meanwhile()
         _drive(pieces, further, pool, sink, interrupted)
     if interrupted.is_set():
         raise KeyboardInterrupt
