@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from support import ROOT, quick
 
 
@@ -9,14 +10,22 @@ def means(*arguments):
     return quick(*arguments).runtime.mean("run", skipna=False).squeeze(drop=True)
 
 
-def test_the_example_solves_all_its_problems_in_compiled_code(here, caplog):
+def test_the_example_solves_all_its_problems(here, interpreter):
     shutil.copytree(ROOT / "examples/own", here, dirs_exist_ok=True)
-    ds = quick("+sweep=mine", "n=16", "runs=5")
-    assert ds.runtime.size == 3 * 2 * 5 and (ds.runtime < 1e5).all()
-    assert (ds.best.sel(problem="longest_streak") == 16).all() and (
-        ds.best.sel(problem="staircase") == 0
-    ).all()
-    assert "interpreter" not in caplog.text
+    ds = quick("+sweep=mine", "n=12", "runs=2")
+    assert ds.runtime.size == 3 * 2 * 2 and (ds.runtime < 1e5).all()
+    assert (ds.best.sel(problem="longest_streak") == 12).all()
+    assert (ds.best.sel(problem="staircase") == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "problem", "best"),
+    [("segment_ea", "longest_streak", 16), ("move_acceptance", "staircase", 0)],
+)
+def test_each_part_of_the_example_compiles(here, caplog, algorithm, problem, best):
+    shutil.copytree(ROOT / "examples/own", here, dirs_exist_ok=True)
+    ds = quick("+sweep=mine", f"algorithm={algorithm}", f"problem={problem}", "n=16", "runs=5")
+    assert (ds.runtime < 1e5).all() and (ds.best == best).all() and "interpreter" not in caplog.text
 
 
 # Each gap asserted below is more than five standard errors wide.

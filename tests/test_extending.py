@@ -8,7 +8,6 @@ from recipes import arguments_of, blocks, sections
 from support import quick, write
 
 from rsh.bits import flip, pack
-from rsh.compiled import jit
 from rsh.recording.rows import Status
 
 EXAMPLES = [
@@ -20,11 +19,10 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize(("page", "title"), EXAMPLES)
-def test_the_example_runs(here, monkeypatch, page, title):
+def test_the_example_runs(here, interpreter, page, title):
     """Compiling each loop would take seconds, so the same source runs in the interpreter."""
     if "import optuna" in sections(page)[title]:
         pytest.importorskip("optuna")
-    monkeypatch.setattr(jit, "specialize", lambda function, *arguments: function)
     ((_, command),) = blocks(title, page)
     ds = quick(*[word for word in arguments_of(command) if not word.startswith("runs=")], "runs=2")
     assert ds.status.isin([Status.SOLVED, Status.BUDGET] if "budget=" in command else [Status.SOLVED]).all()

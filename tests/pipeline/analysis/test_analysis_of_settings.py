@@ -28,7 +28,7 @@ def f(x, shift):
 """
 
 
-def test_algorithms_are_compared_only_under_the_same_conditions():
+def test_algorithms_are_compared_only_under_the_same_conditions(interpreter):
     conditions = ("noise=[none,one_bit]", "noise_level=[0.01,0.02]", "target=[8,optimum]")
     ds = quick("algorithm=[rls,one_plus_one]", "problem=onemax", "n=10", "runs=3", *conditions)
     cells, pairs = summary(ds), compare(ds)
@@ -49,7 +49,7 @@ def test_curves_end_at_the_target_and_give_the_runtime_there():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_curves_on_instances_of_their_own_are_distances_to_each_runs_optimum(sign):
+def test_curves_on_instances_of_their_own_are_distances_to_each_runs_optimum(sign, interpreter):
     project(f"SIGN = {sign}\n{SHIFTED}", f"{OF_BITS}draw: mine.draw\nmaximize: {sign > 0}\n")
     words = ("algorithm=rls", "problem=mine", "n=300", "runs=6", "budget=1500")
     compact, full = (quick(*words, f"trace={level}", f"out={level}") for level in ("compact", "full"))
@@ -83,7 +83,7 @@ def test_the_summary_has_generations_only_where_they_are_the_time_to_success():
     assert summary(went_on).solved == 5 and summary(went_on).generations.isnull()
 
 
-def test_a_users_parameter_keeps_the_name_generations():
+def test_a_users_parameter_keeps_the_name_generations(interpreter):
     project("def f(x, generations):\n    return x.sum()", OF_BITS + "generations: ${generations}\noptimum: 8")
     ds = quick("algorithm=rls", "problem=mine", "n=8", "generations=7", "runs=3")
     found = summary(ds)

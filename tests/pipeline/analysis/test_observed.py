@@ -132,7 +132,7 @@ def test_the_drift_theorem_is_withheld_with_its_reason(here):
     assert "infeasible point" in estimate(quick(*constrained, "observe=fitness", "out=g24")).withheld
 
 
-def test_a_users_quantity_in_the_interpreter_with_failed_runs(here):
+def test_a_users_quantity_in_the_interpreter_with_failed_runs(here, interpreter):
     write("conf/algorithm/ticking.yaml", "_target_: ticking.Ticking")
     write(
         "ticking.py",
@@ -141,11 +141,11 @@ from rsh.algorithms.base import Algorithm
 
 class Ticking(Algorithm):
     def search(self, run):
-        x, ticks, fails = run.problem.space.new(), {"so far": 0}, run.rng.below(2)
+        x, ticks, fails = run.problem.space.new(), 0, run.rng.below(2)
         while run.going():
             run.evaluate(x)
-            ticks["so far"] += 1
-            run.observe("count", ticks["so far"] * (1 + fails))
+            ticks += 1
+            run.observe("count", ticks * (1 + fails))
         assert not fails
 """,
     )

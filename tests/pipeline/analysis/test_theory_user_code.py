@@ -99,7 +99,7 @@ child.call(1000, sum, range(10**18))
     assert len(children) == 2 and ended(children)
 
 
-def test_users_code_runs_elsewhere_and_costs_only_its_own_rows(here, monkeypatch):
+def test_users_code_runs_elsewhere_and_costs_only_its_own_rows(here, monkeypatch, interpreter):
     monkeypatch.setattr(user_code, "USER_CODE_SECONDS", 1000)
     write("troubled.py", CODE)
     for name in ("crashes", "sound"):

@@ -1,5 +1,6 @@
 """From a result folder's dataset to bounds, growth laws and best rates."""
 
+import contextlib
 import json
 import math
 
@@ -13,6 +14,7 @@ from pipeline.analysis.cells import samples
 from pipeline.analysis.described import Describer
 from pipeline.analysis.exact_curves import exact_distribution
 from pipeline.analysis.growth import growth_laws
+from pipeline.report.study import Study
 from rsh.recording.rows import Status
 
 SIZES = [10, 20, 40, 80, 120, 160]
@@ -155,6 +157,13 @@ def test_the_best_rate(ds):
     assert table["rate"].tolist()[:2] == ["1/n"] * 2 and (table["high"] <= 4 / table["n"]).all()
 
 
+def test_the_table_of_best_rates_leaves_the_reports_child_process_running(ds):
+    study = Study(None, ds.sel(n=[10]))
+    with contextlib.closing(study.describer.user_code_runner.child) as child:
+        child.start()
+        assert study.best_rates and child.is_running
+
+
 def test_the_distribution_of_a_cell(ds):
     """By the DKW inequality the false-alarm rate is 2e-4."""
     (sample,) = samples(ds.sel(algorithm="one_plus_one", rate="1/n", n=40))
@@ -163,7 +172,7 @@ def test_the_distribution_of_a_cell(ds):
     assert np.abs(cdf - np.arange(1, 201) / 200).max() < 0.16 and np.all(1 - cdf <= tail)
 
 
-def test_a_users_objective_is_listed_unless_it_is_slow_failed_or_gone(here):
+def test_a_users_objective_is_listed_unless_it_is_slow_failed_or_gone(here, interpreter):
     (here / "conf/problem").mkdir(parents=True)
     (here / "listed_objective.py").write_text("def f(x):\n    return x.sum()\n")
     entry = (

@@ -26,10 +26,10 @@ from rsh.bits import toggle
 
 class Slow(Algorithm):
     def search(self, run):
-        x, interpreted = run.problem.space.new(), {"so that nothing is compiled": True}
+        x = run.problem.space.new()
         fitness = run.evaluate(x)
         run.observe("fitness", fitness)
-        while run.going() and interpreted:
+        while run.going():
             toggle(x, i := run.rng.below(run.problem.n), True)
             child = run.evaluate(x)
             toggle(x, i, child < fitness)
@@ -70,7 +70,7 @@ def test_the_largest_observed_size_is_shown_beside_the_exact_drift(here):
     assert {"course", "over_fitness", "drift"} <= {*pasted_figures_are_the_same(ds)}
 
 
-def test_instances_pool_by_their_distance_to_the_optimum(here):
+def test_instances_pool_by_their_distance_to_the_optimum(here, interpreter):
     ds = on_instances(known_up_to=50)
     result = drift(ds).squeeze("cell")
     assert result.relative and list(result.fitness) == [1, 2, 3, 4]
@@ -81,7 +81,7 @@ def test_instances_pool_by_their_distance_to_the_optimum(here):
     assert paragraphs[0].endswith("has reported a finite value of nothing.")
 
 
-def test_without_every_optimum_values_are_pooled_and_the_theorem_is_withheld(here):
+def test_without_every_optimum_values_are_pooled_and_the_theorem_is_withheld(here, interpreter):
     ds = on_instances(known_up_to=25)
     result = drift(ds).squeeze("cell")
     assert not result.relative and result.fitness.max() == ds.best.max() + 4 and result.fitness.min() > 0

@@ -56,6 +56,17 @@ def no_pictures(monkeypatch):
     monkeypatch.setattr(figures, "render", lambda figure: figures.Picture(b"", b"", (1, 1)))
 
 
+@pytest.fixture
+def no_files(monkeypatch):
+    """Figures are drawn, which may raise, but neither laid out nor saved."""
+
+    def render(figure):
+        figure.draw(MatplotlibFigure().add_subplot())
+        return figures.Picture(b"", b"", (1, 1))
+
+    monkeypatch.setattr(figures, "render", render)
+
+
 def drawn(folder, ds):
     """The axes of each figure, by name."""
     found = {}
@@ -198,7 +209,7 @@ def test_a_long_legend_takes_no_room_from_the_plot():
     assert plots[1].bbox.height == pytest.approx(plots[0].bbox.height, rel=0.02)
 
 
-def test_stale_files_go_and_the_users_stay(tmp_path):
+def test_stale_files_go_and_the_users_stay(tmp_path, no_pictures):
     ds = made(tmp_path, lambda **_: lasting([5, 9]), problem=["old", "new"])
     write_report(tmp_path, ds.sel(problem=["old"]))
     assert list(tmp_path.glob("figures/old*"))
@@ -207,7 +218,7 @@ def test_stale_files_go_and_the_users_stay(tmp_path):
     assert [path.name for path in tmp_path.glob("*/old*")] == ["old-mine.pdf"]
 
 
-def test_unfinished_runs_show_as_lower_estimates(tmp_path):
+def test_unfinished_runs_show_as_lower_estimates(tmp_path, no_files):
     runs = {"some": lasting([10, 5000], 1000), "none": lasting([5000, 5000], 1000)}
     ds = made(tmp_path, lambda problem, **_: runs[problem], budget=1000.0, problem=list(runs))
     terminal = write_report(tmp_path, ds)
@@ -217,7 +228,7 @@ def test_unfinished_runs_show_as_lower_estimates(tmp_path):
     assert "No run reached the optimum" in text_of(tmp_path)
 
 
-def test_a_sweep_that_has_only_begun(tmp_path):
+def test_a_sweep_that_has_only_begun(tmp_path, no_files):
     ds = made(tmp_path, lambda n, **_: lasting([7] * (n == 5)), n=[5, 6])
     ds["status"] = ds.status.where(ds.status != Status.NOT_REQUESTED, Status.PENDING)
     assert "not complete: 1 run in 1 cell" in write_report(tmp_path, ds)
@@ -225,7 +236,7 @@ def test_a_sweep_that_has_only_begun(tmp_path):
     assert "not complete" in text_of(tmp_path)
 
 
-def test_failed_runs_are_announced(tmp_path):
+def test_failed_runs_are_announced(tmp_path, no_files):
     ds = made(tmp_path, lambda **_: [*lasting([7]), ([], 0)])
     ds.status[..., 1] = Status.FAILED
     assert "Failed: 1 run" in write_report(tmp_path, ds) and "failures.txt" in text_of(tmp_path)
@@ -262,7 +273,7 @@ def test_long_tables_are_cut_to_keep_the_page_small(tmp_path, monkeypatch, no_pi
     assert (tmp_path / "report.html").stat().st_size <= page.MOST_BYTES
 
 
-def test_the_default_command_reports_even_without_traces(here, capsys):
+def test_the_default_command_reports_even_without_traces(here, capsys, no_files):
     pipeline.run(
         "algorithm=rls", "problem=trap", "n=8", "budget=200", "trace=none", "cluster=serial", "out=r"
     )
@@ -277,7 +288,7 @@ def test_regret_is_drawn_on_a_logarithmic_scale(tmp_path):
     assert axes.get_yscale() == "log" and has_line(axes, [0.7, 1e-3, 1e-3])
 
 
-def test_doubt_is_as_visible_as_a_violation_and_a_conjecture_is_not_theory(tmp_path):
+def test_doubt_is_as_visible_as_a_violation_and_a_conjecture_is_not_theory(tmp_path, no_files):
     ds = made(tmp_path, lambda n, **_: lasting(range(104 * n, 104 * n + 30)), n=range(10, 60))
     ds.attrs["conjectures"] = {"mine": {"formula": "100*n", "kind": "upper"}}
     terminal = write_report(tmp_path, ds)
@@ -323,7 +334,7 @@ def test_the_terminal_shows_or_names_every_cell_with_unfinished_runs(tmp_path, n
     )
 
 
-def test_on_a_box_runtime_means_reaching_the_tolerance(here, onemax, no_pictures):
+def test_on_a_box_runtime_means_reaching_the_tolerance(here, onemax, no_pictures, interpreter):
     ds = quick("algorithm=random_search", "problem=forrester", "tolerance=0.05", "runs=3", "out=r")
     terminal = write_report(here / "r", ds)
     tables = [(here / "r/tables" / name).read_text() for name in ("forrester-runtime.tex", "summary.tex")]
@@ -369,16 +380,11 @@ def failing_at_n_20(function, size_of):
     ],
 )
 def test_an_error_costs_only_its_own_part(
-    onemax, tmp_path, monkeypatch, errors_are_caught, module, name, size_of, lost
+    onemax, tmp_path, monkeypatch, errors_are_caught, no_files, module, name, size_of, lost
 ):
-    def render(figure):
-        figure.draw(MatplotlibFigure().add_subplot())
-        return figures.Picture(b"", b"", (1, 1))
-
     shutil.copytree(
         onemax[0], tmp_path, ignore=shutil.ignore_patterns("figures", "tables"), dirs_exist_ok=True
     )
-    monkeypatch.setattr(figures, "render", render)
     monkeypatch.setattr(module, name, failing_at_n_20(getattr(module, name), size_of))
     terminal = write_report(tmp_path, onemax[1].sel(algorithm=["one_plus_one"], n=[10, 20], rate=["1/n"]))
     for text in (terminal, text_of(tmp_path), (tmp_path / "tables/remarks.csv").read_text()):

@@ -70,7 +70,7 @@ def test_runs_without_a_feasible_point_are_named_and_the_pictures_left_out(here)
     assert rows["first after"][3] == f"{first.median():g}" and not blocks(here / "r", Figure)
 
 
-def test_runs_that_cannot_be_solved_are_not_counted_as_unsolved(here):
+def test_runs_that_cannot_be_solved_are_not_counted_as_unsolved(here, interpreter):
     write("mine.py", "def f(x):\n    return 1.0, [-1.0]\n")
     file = "_target_: rsh.problems.objective.of_box\nobjective: mine.f\nbounds: [[0, 1]]\nn_constraints: 1\n"
     write("conf/problem/unknown.yaml", file)

@@ -46,7 +46,7 @@ def test_a_large_front_is_drawn_without_markers_that_hide_each_other():
     assert "10,001 of the front's 10,001 vectors" in report.text
 
 
-def test_four_objectives_are_drawn_over_two_that_tell_the_vectors_apart():
+def test_four_objectives_are_drawn_over_two_that_tell_the_vectors_apart(interpreter):
     ds = quick("algorithm=gsemo", "problem=oneminmax", "objectives=4", "n=8", "budget=30", "runs=5")
     report, covered = reported(ds), int(ds.best.median())
     figure = report.axes["oneminmax gsemo population"]
@@ -67,7 +67,7 @@ def test_four_objectives_are_drawn_over_two_that_tell_the_vectors_apart():
         ("front: mine.front", "share of the front covered", "9 of the front's 9 vectors"),
     ],
 )
-def test_a_users_function_with_what_is_known_of_its_front(key, progress, words):
+def test_a_users_function_with_what_is_known_of_its_front(key, progress, words, interpreter):
     project(THREE, f"{OF_BITS}objectives: 3\n{key}")
     report = reported(quick("algorithm=gsemo", "problem=mine", "n=4", "budget=2000", "runs=3"))
     assert words in report.text and progress in {axes.get_ylabel() for axes in report.axes.values()}
@@ -85,7 +85,7 @@ def f(x):
 
 
 @pytest.mark.parametrize("is_searched", [True, False])
-def test_runs_that_end_on_different_fronts_are_pointed_out(is_searched, monkeypatch):
+def test_runs_that_end_on_different_fronts_are_pointed_out(is_searched, monkeypatch, interpreter):
     """SEMO cannot leave the lower level, and no single flip shows that there is a higher one."""
     if not is_searched:
         monkeypatch.setattr("rsh.front_search.FrontSearch._search_before_runs", lambda *_: np.zeros((0, 2)))

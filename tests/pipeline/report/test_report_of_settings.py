@@ -18,7 +18,7 @@ TWO = ("algorithm=[rls,one_plus_one]", "problem=onemax")
 
 
 @pytest.mark.parametrize("levels", [["noise_level=[0.1,0.2]"], ["noise_level=c/10", "c=[1,2]"]])
-def test_all_algorithms_in_a_figure_have_the_same_noise(levels):
+def test_all_algorithms_in_a_figure_have_the_same_noise(levels, interpreter):
     ds = quick(*TWO, "n=[6,8]", "noise=[none,one_bit]", *levels, "samples=[1,2]", "runs=5")
     report, (axis, label) = reported(ds), ("c", "2") if "c" in ds.dims else ("noise_level", "0.2")
     means = ds.runtime.mean("run").isel({axis: -1}).squeeze()
@@ -42,7 +42,7 @@ def test_a_target_is_what_solves_a_run():
     assert report.axes["onemax runtime"].get_ylabel() == "mean evaluations to the target"
 
 
-def test_a_noisy_objective_without_a_true_one_is_said_to_have_noisy_values():
+def test_a_noisy_objective_without_a_true_one_is_said_to_have_noisy_values(interpreter):
     project("import random\ndef f(x):\n    return x.sum() + random.random()", OF_BITS + "noisy: true")
     report = reported(quick("algorithm=rls", "problem=mine", "n=8", "budget=30", "runs=3"))
     assert "best noisy values seen" in report.terminal and "mean best noisy value" in report.terminal
@@ -63,7 +63,7 @@ def test_figures_use_the_size_that_was_swept():
     assert r"\mathrm{side}^2 \ln \mathrm{side}" in (report.folder / "tables/grid-growth.tex").read_text()
 
 
-def test_a_conjecture_in_generations_is_shown_beside_generations_only():
+def test_a_conjecture_in_generations_is_shown_beside_generations_only(interpreter):
     conjecture = [
         f"conjectures.few.{entry}" for entry in ("formula=9*n*H(n)", "kind=upper", "unit=generations")
     ]
