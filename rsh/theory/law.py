@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from rsh.theory.work import TooLarge, WorkLimit
 
@@ -97,13 +98,15 @@ def laws_after(steps: np.ndarray, start: np.ndarray, moves: np.ndarray) -> np.nd
     The diagonal is made anew from the other entries each time, so rounding errors do not double with it.
     """
     laws, left, power = np.tile(start, (len(steps), 1)), np.array(steps, dtype=float), moves.copy()
+    only_climbs = not np.tril(moves, -1).any()  # The product of triangular matrices takes half the time.
     while left.any():
         np.fill_diagonal(power, 0.0)
         np.fill_diagonal(power, np.maximum(1 - power.sum(axis=1), 0.0))
         power[power < 1e-30 / left.max()] = 0.0  # These cannot matter, and subnormal numbers are slow.
         odd = left % 2 == 1
         laws[odd] = laws[odd] @ power
-        power, left = power @ power, left // 2
+        if (left := left // 2).any():
+            power = dtrmm(1.0, power.T, power.T, lower=True).T if only_climbs else power @ power
     return laws
 
 
