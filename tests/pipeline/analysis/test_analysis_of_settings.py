@@ -49,7 +49,7 @@ def test_curves_end_at_the_target_and_give_the_runtime_there():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_curves_on_instances_of_their_own_are_distances_to_each_runs_optimum(sign, interpreter):
+def test_curves_on_instances_of_their_own_are_distances_to_each_runs_optimum(sign):
     project(f"SIGN = {sign}\n{SHIFTED}", f"{OF_BITS}draw: mine.draw\nmaximize: {sign > 0}\n")
     words = ("algorithm=rls", "problem=mine", "n=300", "runs=6", "budget=1500")
     compact, full = (quick(*words, f"trace={level}", f"out={level}") for level in ("compact", "full"))

@@ -103,9 +103,9 @@ def test_the_interval_covers_the_true_speedup(tmp_path, budget):
     assert 0.91 < ((found.speedup_low < 2) & (found.speedup_high > 2)).mean() < 0.98
 
 
-def test_algorithms_meet_where_their_shared_settings_agree(here):
-    algorithms = "algorithm=[one_plus_one,one_plus_one_shift,rls]"
-    found = compare(quick(algorithms, "problem=onemax", "n=[10,20]", "rate=[1/n,2/n,0.1]", "runs=3"))
+def test_algorithms_meet_where_their_shared_settings_agree(here, interpreter):
+    algorithms = "algorithm=[one_plus_one,one_plus_one_shift,rls]", "engine=steps", "budget=5"
+    found = compare(quick(*algorithms, "problem=onemax", "n=[10,20]", "rate=[1/n,2/n,0.1]", "runs=3"))
     pairs = found.to_dataframe().groupby(["algorithm", "rival"]).size()
     assert pairs.tolist() == [4, 4, 4]  # 0.1 is 1/n at n = 10, and 2/n at n = 20
 
