@@ -55,7 +55,8 @@ class Backlog:
         self._retries: deque[list[RunRange]] = deque()  # batches of lost runs
         self._overrun: list[RunRange] = []  # single runs that met the wall time twice, and wait for a new job
         self._measured: dict[int, tuple[int, float]] = {}  # cell: runs, seconds
-        self._latest_cost = math.inf
+        self._overheads: dict[int, float] = {}  # cell: the most seconds that a piece took besides its runs
+        self._latest_cost, self._latest_overhead = math.inf, 0.0
         self._losses: defaultdict[tuple[int, int], Counter[Cause]] = defaultdict(Counter)  # by cell and run
         self._crashing_cells: set[int] = set()  # those with a run that has failed by crashes
         self.put(pieces)
@@ -87,11 +88,12 @@ class Backlog:
     def has_first_runs(self) -> bool:
         return bool(self._first_runs)
 
-    def learn(self, cell: int, count: int, seconds: float) -> None:
-        """Note that `count` runs of a cell took `seconds` in all."""
+    def learn(self, cell: int, count: int, seconds: float, overhead: float = 0.0) -> None:
+        """Note that `count` runs of a cell took `seconds` in all, and setting them up took `overhead`."""
         known, spent = self._measured.get(cell, (0, 0.0))
         self._measured[cell] = (known + count, spent + seconds)
-        self._latest_cost = self._cost(cell)
+        self._overheads[cell] = max(self._overheads.get(cell, 0.0), overhead)
+        self._latest_cost, self._latest_overhead = self._cost(cell), self._overheads[cell]
 
     def usual_seconds(self, cell: int) -> float:
         """The mean time of the cell's finished runs; 0 if there are none."""
@@ -118,6 +120,9 @@ class Backlog:
 
         A worker gives back the pieces it has not begun, but not the rest of a piece in which one run
         drags on. So pieces start small and grow with the evidence on their cell.
+
+        Setting a cell up may take far longer than its runs. That counts only from the batch's second cell on,
+        since cutting the first one short would make another worker set it up too.
         """
         if self._first_runs:
             self.waiting -= 1
@@ -129,6 +134,8 @@ class Backlog:
             piece = self._heap[0][-1]
             cell = piece.cell.id
             cost = self._cost(cell)
+            if batch and cell not in ahead:
+                spent += self._latest_overhead
             fair = max(share - taken, (MIN_SECONDS - spent) / cost)
             count = int(min((seconds - spent) / cost, fair, MAX_RUNS - taken))
             if count < 1 and batch:

@@ -94,9 +94,7 @@ class Dispatcher:
                         self._receive(0)
                 if time.monotonic() - ticked >= TICK:
                     self._pool.demand, self.long_runs = self._demand(), self._describe_long_runs()
-                    self.is_compiling = any(
-                        out.latest and out.latest.is_compiling for out in self._out.values()
-                    )
+                    self.is_compiling = self._is_any_compiling()
                     ticked = time.monotonic()
         finally:
             self.long_runs = self._describe_long_runs()
@@ -116,6 +114,11 @@ class Dispatcher:
     def _demand(self) -> int:
         """The workers that the runs left can keep busy. A batch that drags on needs only its own."""
         return self._unfinished - sum(runs(out.held) - 1 for out in self._out.values() if out.long_run)
+
+    def _is_any_compiling(self) -> bool:
+        """A batch whose worker is gone keeps its latest update until another worker begins it again."""
+        updates = [out.latest for out in self._out.values() if out.latest]
+        return self._pool.threads > 0 and any(update.is_compiling for update in updates)
 
     def _describe_long_runs(self) -> list[str]:
         """A description of each run that drags on, the longest first."""

@@ -8,6 +8,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pipeline.errors import Aborted, BadInput
 from pipeline.execute.host import Host, RunThread, Sweep
@@ -32,6 +33,13 @@ class BatchTask:
     is_retry: bool
 
 
+class PieceTiming(NamedTuple):
+    cell: int
+    runs: int
+    seconds: float  # of these runs together
+    overhead: float  # seconds besides, mostly for setting the cell up
+
+
 @dataclass
 class Update:
     """What happened since the previous update. Each run that was held is in `rows`, `returned` or `held`."""
@@ -41,7 +49,7 @@ class Update:
     has_whole_job: bool  # the batch began when its worker's job did
     deadline_in: float = math.inf  # seconds until that job's wall time ends
     rows: Rows | None = None
-    timings: list[tuple[int, int, float]] = field(default_factory=list)  # cell, runs, seconds
+    timings: list[PieceTiming] = field(default_factory=list)
     evaluations: Rows | None = None  # all those so far of an unfinished model-based run
     returned: list[RunRange] = field(default_factory=list)  # not begun
     held: list[RunRange] = field(default_factory=list)  # under way or, in the last update, broken off
@@ -130,7 +138,7 @@ class _Attempt:
             is_due = silence > (pause if self._next.evaluations is None else batch.seconds)
             if is_urgent or is_due or thread.is_compiling != was_compiling:
                 send(update := self.update())
-                # The runs begin only when compiling has ended.
+                # The slice begins anew after compiling, so that a run which then drags on is reported early.
                 sent, pause = time.monotonic(), first_pause if was_compiling else batch.update_seconds
                 was_compiling = update.is_compiling
         thread.halt()
@@ -155,13 +163,15 @@ class _Attempt:
     def _work(self, thread: RunThread) -> None:
         deadline = time.monotonic() + self._batch.seconds
         while self._held and not thread.is_halted:
-            (piece,) = self._held
-            rows, rest, error = _perform(piece, max(0.0, deadline - time.monotonic()), thread)
+            (piece,), began = self._held, time.monotonic()
+            rows, rest, error = _perform(piece, max(0.0, deadline - began), thread)
             with self._lock:
                 self._next.error = error
                 if rows is not None and rows.count:
                     self._rows.append(rows)
-                    self._next.timings.append((piece.cell.id, rows.count, float(rows.seconds.sum())))
+                    seconds = float(rows.seconds.sum())
+                    overhead = time.monotonic() - began - seconds
+                    self._next.timings.append(PieceTiming(piece.cell.id, rows.count, seconds, overhead))
                 if thread.is_halted and rest:
                     self._held = rest
                 else:

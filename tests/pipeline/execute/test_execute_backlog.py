@@ -28,10 +28,15 @@ def next_batch(backlog, workers=1, for_new_worker=False):
 
 
 @settings(deadline=None, max_examples=50, derandomize=True)
-@given(st.lists(st.integers(0, 300), min_size=1, max_size=6), st.integers(1, 5), st.randoms())
-def test_each_run_ends_once_and_only_killers_fail(counts, workers, random):
+@given(
+    counts=st.lists(st.integers(0, 300), min_size=1, max_size=6),
+    workers=st.integers(1, 5),
+    deadly_share=st.sampled_from([0.01, 0.1, 1]),
+    random=st.randoms(use_true_random=True),
+)
+def test_each_run_ends_once_and_only_killers_fail(counts, workers, deadly_share, random):
     pieces = [piece(cell, count) for cell, count in enumerate(counts)]
-    killers = {run for run in each_run(pieces) if random.random() < 0.01}
+    killers = {run for run in each_run(pieces) if random.random() < deadly_share}
     backlog, done, failed = Backlog(pieces), [], []
     while batch := next_batch(backlog, workers):
         if killers.intersection(each_run(batch)):
@@ -90,6 +95,17 @@ def test_small_cells_share_a_batch_and_huge_ones_are_cut():
     backlog = Backlog([piece(1, 10**8)])
     backlog.learn(1, 1000, 0.0)
     assert runs(next_batch(backlog)) == MAX_RUNS
+
+
+def test_cells_that_take_longer_to_set_up_than_to_run_are_shared_among_the_workers():
+    backlog = Backlog([piece(cell, 100) for cell in range(1, 301)])
+    backlog.learn(0, 1, 1e-6, overhead=0.2)
+    backlog.learn(0, 99, 1e-4, overhead=0.0)
+    batches = list(iter(lambda: next_batch(backlog, workers=16), []))
+    cells = [{part.cell.id for part in batch} for batch in batches]
+    assert len(cells[0]) == 5
+    assert all(runs(batch) <= 500 for batch in batches) and len(cells[-1]) == 1
+    assert sum(map(len, cells)) < 400
 
 
 def test_a_history_stays_with_its_run():
