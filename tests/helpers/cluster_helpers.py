@@ -2,14 +2,20 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 from support import ROOT, assert_same, stored
 
+from pipeline.cli import main
 from pipeline.config import settings
 from pipeline.experiment.request import request
 from pipeline.experiment.work import RunRange
@@ -46,6 +52,7 @@ def bowl(x):
 # One evaluation a run, whose value tells the runs apart.
 TOUCHY = ["algorithm=random_search", "problem=touchy", "n=40", "budget=1"]
 BOWL = ["algorithm=ego", "problem=bowl", "runs=1", "budget=30"]
+ENDLESS = ["algorithm=one_plus_one", "problem=onemax", "n=1000", "rate=0.5", "budget=inf", "runs=1"]
 
 
 def write_objectives(folder):
@@ -116,15 +123,28 @@ def lines(file):
     return file.read_text().split() if file.exists() else []
 
 
+def calling_workers(calls):
+    """The process id of the worker for each call in this log. The driver's own trial calls are left out."""
+    return [pid for pid in map(int, lines(calls)) if pid != os.getpid()]
+
+
+def output():
+    """What the latest command has printed so far."""
+    return Path("output").read_text()
+
+
+def _variables(environment):
+    return {name: str(value) for name, value in ({"PYTHONPATH": ROOT} | environment).items()}
+
+
 @contextlib.contextmanager
-def started(folder, *arguments, **environment):
-    """`python -m pipeline`, running in `folder`. Its output goes to `folder/output`."""
-    with open(folder / "output", "w") as output:
+def started(*arguments, **environment):
+    """`python -m pipeline` as a process of its own, for tests of how that process ends."""
+    with open("output", "w") as log:
         process = psutil.Popen(
             [sys.executable, "-m", "pipeline", *arguments],
-            cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(ROOT)} | {k: str(v) for k, v in environment.items()},
-            stdout=output,
+            env=os.environ | _variables(environment),
+            stdout=log,
             stderr=subprocess.STDOUT,
         )
     try:
@@ -135,13 +155,40 @@ def started(folder, *arguments, **environment):
             process.wait()
 
 
-def command(folder, *arguments, status=0, **environment):
-    """Run `python -m pipeline` to its end, check its exit status, and return its output."""
-    with started(folder, *arguments, **environment) as process:
-        actual = process.wait(300)
-    output = (folder / "output").read_text()
-    assert actual == status, output
-    return output
+def press_ctrl_c():
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+def command(*arguments, status=0, meanwhile=lambda: None, **environment):
+    """Run the command line in this process, check its exit status, and return its output.
+
+    `meanwhile` is called in another thread. If it fails, the command is interrupted.
+    """
+
+    def interrupt_on_failure(future):
+        if future.exception() and not has_ended.is_set():
+            press_ctrl_c()
+
+    has_ended = threading.Event()
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        open("output", "w", buffering=1) as log,
+        contextlib.redirect_stdout(log),
+        contextlib.redirect_stderr(log),
+        ThreadPoolExecutor(1) as thread,
+    ):
+        for name, value in _variables(environment).items():
+            patch.setenv(name, value)
+        other_work = thread.submit(meanwhile)
+        other_work.add_done_callback(interrupt_on_failure)
+        try:
+            actual = main(arguments)
+        finally:
+            has_ended.set()
+    print(output())  # pytest shows it if the test fails.
+    other_work.result()
+    assert actual == status
+    return output()
 
 
 def value_of(out, run):

@@ -1,24 +1,24 @@
 """`cluster=remote`, against a scheduler and a worker from Dask's own command line."""
 
 import contextlib
-import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import psutil
 import pytest
-from cluster_helpers import ROOT, Collector, pieces_of, started, wait_for
+from cluster_helpers import ENDLESS, Collector, pieces_of, started, wait_for
 from distributed import Client
-from support import stored
+from support import ENV, write
 
+import pipeline
 from pipeline.config.cluster import parse
 from pipeline.errors import Aborted, BadInput
 from pipeline.execute import remote, tls
 from pipeline.execute.driver import execute
+from pipeline.execute.host import Sweep
 from pipeline.execute.tls import new_key
-
-ENDLESS = ["algorithm=one_plus_one", "problem=onemax", "n=1000", "rate=0.5", "budget=inf", "runs=1"]
 
 
 @contextlib.contextmanager
@@ -29,10 +29,9 @@ def dask_cluster(home):
     options = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard", "--protocol=tls"]
     options += [f"--tls-ca-file={key}", f"--tls-cert={key}", f"--tls-key={key}", f"--scheduler-file={file}"]
     roles = [["scheduler", "--port=0"], ["worker", "--nthreads=2", "--no-nanny", f"--local-directory={home}"]]
-    env = os.environ | {"PYTHONPATH": str(ROOT)}
     processes = [
         psutil.Popen(
-            [sys.executable, "-m", "dask", *role, *options], cwd=home, env=env, stderr=subprocess.DEVNULL
+            [sys.executable, "-m", "dask", *role, *options], cwd=home, env=ENV, stderr=subprocess.DEVNULL
         )
         for role in roles
     ]
@@ -53,42 +52,33 @@ def cluster(tmp_path_factory):
         yield settings
 
 
-def test_users_modules_are_shipped_and_an_edit_replaces_them(cluster, tmp_path):
-    (tmp_path / "conf" / "problem").mkdir(parents=True)
-    (tmp_path / "conf" / "problem" / "mine.yaml").write_text(
-        "_target_: rsh.problems.objective.of_bits\nobjective: study.goal.value\nn: ${n}\n"
-    )
-    (tmp_path / "study").mkdir()
-    (tmp_path / "study" / "__init__.py").touch()
-    (tmp_path / "study" / "goal.py").write_text("def value(x):\n    import level\n    return level.LEVEL\n")
-    # The driver names a working directory that the worker cannot find.
-    script = (
-        "import sys; from pipeline import cli; from pipeline.execute.host import Sweep\n"
-        "import dataclasses\n"
-        "Sweep.of = lambda *given, of=Sweep.of: dataclasses.replace(of(*given), folder='/nowhere')\n"
-        "sys.exit(cli.main(sys.argv[1:]))"
-    )
-    sweep = ["algorithm=random_search", "problem=mine", "n=5", "budget=1", "runs=9", "report=false"]
+def words_for(cluster):
     keys = ["scheduler_file", "tls_ca_file", "tls_cert", "tls_key"]
-    sweep += ["cluster=remote", *(f"cluster.{key}={getattr(cluster, key)}" for key in keys)]
+    return ["cluster=remote", *(f"cluster.{key}={getattr(cluster, key)}" for key in keys)]
+
+
+def test_users_modules_are_shipped_and_an_edit_replaces_them(cluster, here, monkeypatch):
+    problem = "_target_: rsh.problems.objective.of_bits\nobjective: study.goal.value\nn: ${n}\n"
+    write("conf/problem/mine.yaml", problem)
+    write("study/__init__.py", "")
+    write("study/goal.py", "def value(x):\n    import level\n    return level.LEVEL\n")
+    # The driver names a working directory that the worker cannot find.
+    monkeypatch.setattr(Sweep, "of", lambda *given, of=Sweep.of: replace(of(*given), folder="/nowhere"))
+    sweep = ["algorithm=random_search", "problem=mine", "n=5", "budget=1", "runs=9", "report=false"]
     for level in (7, 42):
-        (tmp_path / "level.py").write_text(f"LEVEL = {level}")
-        arguments = [sys.executable, "-c", script, *sweep, f"out=at{level}"]
-        subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
-        assert (stored(tmp_path / f"at{level}").best == level).all()
+        write("level.py", f"LEVEL = {level}")
+        assert (pipeline.run(*sweep, *words_for(cluster), f"out=at{level}").best == level).all()
 
 
-def test_workers_drop_the_runs_of_a_killed_driver(cluster, tmp_path):
+def test_workers_drop_the_runs_of_a_killed_driver(cluster, here):
     def is_running():
         return any(client.run(lambda: any(each.name == "runs" for each in threading.enumerate())).values())
 
-    keys = ["scheduler_file", "tls_ca_file", "tls_cert", "tls_key"]
-    words = ["cluster=remote", *(f"cluster.{key}={getattr(cluster, key)}" for key in keys)]
     with open(cluster.tls_key) as key:
         security = tls.security(key.read())
     with Client(scheduler_file=cluster.scheduler_file, security=security, set_as_default=False) as client:
         wait_for(lambda: not is_running())
-        with started(tmp_path, *ENDLESS, *words, "engine=steps", "out=x") as driver:
+        with started(*ENDLESS, *words_for(cluster), "engine=steps", "out=x") as driver:
             wait_for(is_running)
             driver.kill()
         wait_for(lambda: not is_running())

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from cluster_helpers import ROOT, Collector, listening, pieces_of, wait_for
+from cluster_helpers import ENDLESS, ROOT, Collector, listening, pieces_of, wait_for
 from threadpoolctl import threadpool_info
 
 from pipeline.config.cluster import ClusterSettings
@@ -30,7 +30,6 @@ from rsh.compiled import activity
 
 SERIAL, LOCAL = ClusterSettings("serial"), ClusterSettings("local", workers=2)
 SWEEP = ["algorithm=one_plus_one", "problem=onemax", "n=[1,10,50,300]", "runs=150"]
-ENDLESS = ["algorithm=one_plus_one", "problem=onemax", "n=1000", "rate=0.5", "budget=inf", "runs=1"]
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +81,25 @@ def test_each_local_worker_gets_the_first_run_of_another_pair():
         dispatcher._fill_window()
         assert len(batches) == handed_out
     assert {batch.pieces[0].cell.algorithm for batch in batches[:2]} == {"one_plus_one", "rls"}
+
+
+def test_a_batch_tells_when_compiling_begins_and_ends_and_what_the_cell_took_besides_its_runs(monkeypatch):
+    def compile_until_told(*arguments):
+        with activity.compiling():
+            wait_for(lambda: updates)
+        wait_for(lambda: not updates[-1].is_compiling)
+        return perform(*arguments)
+
+    pieces, updates, this_process = pieces_of(*SWEEP)[:2], [], host.Host()
+    perform(pieces[0], 60, Control())  # The real compiling is over with this.
+    batch = task.BatchTask(0, host.Sweep.of(pieces, True), pieces, 60.0, 0.0, 60.0, 1.0, is_retry=False)
+    monkeypatch.setattr(task, "perform", compile_until_told)
+    last = task.do_batch(batch, this_process, updates.append, is_cancelled=lambda: False)
+    this_process.release()
+    assert [(each.is_compiling, each.returned) for each in updates] == [(True, pieces[1:]), (False, [])]
+    (timing,) = last.timings
+    assert (timing.runs, timing.seconds) == (150, last.rows.seconds.sum())
+    assert timing.overhead > task.POLL / 2
 
 
 def test_local_from_another_thread_leaves_nothing_behind(expected, tmp_path, capfd):

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from cluster_helpers import Collector, pieces_of
+from dask.system import CPU_COUNT
 
 from pipeline.config.cluster import parse
 from pipeline.errors import Aborted, BadInput
@@ -137,6 +138,11 @@ def test_variables_give_only_what_the_script_leaves_open(site, monkeypatch):
     jobs.submit(["n=5"], parse(SLURM | {"queue": "a", "directives": ["--qos=b"]}), site.folder / "out", 10**9)
     kept = re.findall(r"^SBATCH_(\w+)", (site.folder / "environment").read_text(), re.MULTILINE)
     assert sorted(kept) == ["ACCOUNT", "RESERVATION"]
+
+
+def test_a_submitted_driver_is_told_the_cores_of_the_machine_that_submits_it(site):
+    jobs.submit(["n=5"], parse(SLURM), site.folder / "out", 10**9)
+    assert f"n=5 cluster.workers={CPU_COUNT}" in (site.folder / "script").read_text()
 
 
 def test_a_list_command_may_give_an_array_one_line(site):

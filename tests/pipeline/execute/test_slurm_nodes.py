@@ -2,15 +2,17 @@
 
 import os
 import re
+import shutil
 import signal
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from cluster_helpers import assert_same_results, wait_for
+from cluster_helpers import command, wait_for
 from slurm_nodes import slurm_nodes
-from support import write
+from support import assert_same, stored, write
 
 # Runs are slow until the test makes the file `hurry`, so that the sweep lasts as long as the test needs it.
 OBJECTIVE = """
@@ -29,21 +31,35 @@ PROBLEM = "_target_: rsh.problems.objective.of_bits\nobjective: slow.value\nn: $
 SWEEP = ["algorithm=random_search", "problem=slow", "n=40", "budget=1", "runs=1000", "report=false"]
 
 
+def write_problem(home):
+    write(home / "slow.py", OBJECTIVE)
+    write(home / "conf/problem/slow.yaml", PROBLEM)
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory):
+    """The results under `cluster=serial`."""
+    write_problem(home := tmp_path_factory.mktemp("serial"))
+    (home / "hurry").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setattr(sys, "path", list(sys.path))
+        command(*SWEEP, "cluster=serial", "out=serial")
+    sys.modules.pop("slow", None)
+    return stored(home / "serial")
+
+
 @pytest.fixture(scope="module")
 def folder():
-    """Holds the user's home, with the objective and its results under `cluster=serial`."""
+    """Holds the user's home, and so her compiled code, from one test to the next."""
     with tempfile.TemporaryDirectory() as name:
-        with slurm_nodes(Path(name)) as site:
-            write(site.home / "slow.py", OBJECTIVE)
-            write(site.home / "conf/problem/slow.yaml", PROBLEM)
-            hurry(site)
-            site.pipeline("login", *SWEEP, "cluster=serial", "out=serial").finish()
         yield Path(name)
 
 
 @pytest.fixture
 def site(folder):
     with slurm_nodes(folder) as site:
+        write_problem(site.home)
         (site.home / "hurry").unlink(missing_ok=True)
         site.run("alice@login", "truncate", "--size=0", "calls")
         yield site
@@ -64,9 +80,9 @@ def jobs_at_work(site, count, driver_job=None):
     return hosts()
 
 
-def assert_finished_and_tidy(site, name):
+def assert_finished_and_tidy(site, name, serial):
     out = site.home / name
-    assert_same_results(out, site.home / "serial")
+    assert_same(stored(out), serial)
     assert (out / "runs.zarr").stat().st_uid != 0
     assert not site.jobs()
     assert not (out / ".private").exists() and not (out / ".writer").exists()
@@ -84,49 +100,37 @@ def test_the_nodes_cannot_reach_the_address_of_the_login_nodes_default_route(sit
     connect("node2", "192.0.2.2").finish(status=124)
 
 
-def test_a_sweep_from_the_login_node_uses_both_nodes(site):
+def test_a_sweep_from_the_login_node_uses_both_nodes_and_names_silent_jobs_which_cost_no_other(site, serial):
+    shutil.rmtree(site.home / ".cache", ignore_errors=True)
     driver = site.pipeline("login", *SWEEP, "cluster=slurm", "cluster.workers=3", "out=sweep")
-    assert set(jobs_at_work(site, 3).values()) == {"node1", "node2"}
+    hosts = jobs_at_work(site, 3)
+    assert set(hosts.values()) == {"node1", "node2"}
+    assert "compiling" in driver.output
+
+    # A node has room for two jobs.
+    cut_off, suspended, other = sorted(hosts, key=lambda job: list(hosts.values()).count(hosts[job]))
+    site.run("root@switch", "ip", "link", "set", hosts[cut_off], "nomaster")
+    site.run("root@controller", "scontrol", "suspend", suspended)
+    wait_for(lambda: all(re.search(rf"[Jj]ob {job}\b", driver.output) for job in (cut_off, suspended)))
+    wait_for(lambda: {cut_off, suspended}.isdisjoint(site.jobs()))
+    assert other in site.jobs("RUNNING")
     hurry(site)
     driver.finish()
-    assert_finished_and_tidy(site, "sweep")
+    assert_finished_and_tidy(site, "sweep", serial)
 
 
-def test_a_submitted_sweep_uses_both_nodes(site):
-    site.pipeline("login", "submit", *SWEEP, "cluster=slurm", "cluster.workers=3", "out=submitted").finish()
-    assert set(jobs_at_work(site, 3, driver_job="1").values()) == {"node1", "node2"}
+def test_a_submitted_sweep_uses_both_nodes(site, serial):
+    site.pipeline("login", "submit", *SWEEP, "cluster=slurm", "cluster.workers=2", "out=submitted").finish()
+    assert set(jobs_at_work(site, 2, driver_job="1").values()) == {"node1", "node2"}
     status = site.pipeline("login", "status", "submitted").finish()
     assert re.search(r"A sweep is running: process \d+ on node\d \(job 1\)", status)
     hurry(site)
     wait_for(lambda: not site.jobs())
-    assert_finished_and_tidy(site, "submitted")
+    assert_finished_and_tidy(site, "submitted", serial)
     assert site.pipeline("login", "status", "submitted").finish().endswith("No sweep is running.\n")
 
 
-def cut_off(site, job, host):
-    site.run("root@switch", "ip", "link", "set", host, "nomaster")
-
-
-def suspend(site, job, host):
-    site.run("root@controller", "scontrol", "suspend", job)
-
-
-@pytest.mark.parametrize("fault", [cut_off, suspend])
-def test_a_silent_job_is_named_and_costs_no_other(fault, site):
-    one_job_a_node = ["cluster=slurm", "cluster.workers=2", "cluster.directives=[--exclusive]"]
-    driver = site.pipeline("login", *SWEEP, *one_job_a_node, f"out={fault.__name__}")
-    job_on = {host: job for job, host in jobs_at_work(site, 2).items()}
-    lost, other = job_on["node2"], job_on["node1"]
-    fault(site, lost, "node2")
-    wait_for(lambda: re.search(rf"[Jj]ob {lost}\b", driver.output))
-    wait_for(lambda: lost not in site.jobs())
-    assert other in site.jobs("RUNNING")
-    hurry(site)
-    driver.finish()
-    assert_finished_and_tidy(site, fault.__name__)
-
-
-def test_a_node_that_the_driver_cannot_connect_to_is_named_and_avoided(site):
+def test_a_node_that_the_driver_cannot_connect_to_is_named_and_avoided(site, serial):
     one_job_a_node = ["cluster=slurm", "cluster.workers=2", "cluster.directives=[--exclusive]"]
     wait = "cluster.prologue=['until test -e go; do sleep 0.1; done']"
     driver = site.pipeline("login", *SWEEP, *one_job_a_node, wait, "out=one_way")
@@ -142,16 +146,15 @@ def test_a_node_that_the_driver_cannot_connect_to_is_named_and_avoided(site):
     assert set(jobs_at_work(site, 1).values()) == {"node1"}
     hurry(site)
     driver.finish()
-    assert_finished_and_tidy(site, "one_way")
+    assert_finished_and_tidy(site, "one_way", serial)
 
 
-def test_a_folder_has_one_writer_among_all_hosts(site):
+def test_a_folder_has_one_writer_among_all_hosts(site, serial):
     sweep = [*SWEEP, "cluster=serial", "out=locked"]
     first = site.pipeline("login", *sweep)
     wait_for(lambda: list(site.home.glob("locked/.writer/*/activity.json")))
-    pid = re.search(r"running: process (\d+) on login", site.pipeline("node1", "status", "locked").finish())[
-        1
-    ]
+    status = site.pipeline("node1", "status", "locked").finish()
+    pid = re.search(r"running: process (\d+) on login", status)[1]
     assert f"process {pid} on login" in site.pipeline("node2", *sweep).finish(status=2)
 
     # The first writer is frozen, and its last heartbeat is dated back to spare the wait for its lease.
@@ -162,7 +165,7 @@ def test_a_folder_has_one_writer_among_all_hosts(site):
     site.pipeline("node2", *sweep).finish()
     first.process.send_signal(signal.SIGCONT)
     assert "has lost" in first.finish(status=1)
-    assert_finished_and_tidy(site, "locked")
+    assert_finished_and_tidy(site, "locked", serial)
 
 
 def test_status_follows_a_driver_that_is_cancelled_in_the_queue_of_a_hidden_partition(site):
