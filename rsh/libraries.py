@@ -3,6 +3,7 @@
 import csv
 import functools
 import inspect
+import os
 import site
 import sysconfig
 from pathlib import Path
@@ -34,7 +35,7 @@ def is_library(path: Path) -> bool:
     if str(path).startswith("<frozen "):
         return True
     path = path.resolve()
-    return any(_holds_only_libraries(folder) or path in _recorded_files(folder) for folder in path.parents)
+    return any(_holds_only_libraries(each) or str(path) in _recorded_files(each) for each in path.parents)
 
 
 @functools.cache
@@ -60,13 +61,13 @@ def _holds_only_libraries(folder: Path) -> bool:
 
 
 @functools.cache
-def _recorded_files(folder: Path) -> set[Path]:
-    """The files that an installer says it has put into `folder`."""
-    files: set[Path] = set()
+def _recorded_files(folder: Path) -> set[str]:
+    """The files that an installer says it has put into `folder`. There are too many to make each a `Path`."""
+    files: set[str] = set()
     try:
         for record in folder.glob("*.dist-info/RECORD"):
             lines = record.read_text("utf-8", "replace").splitlines()
-            files.update(folder / row[0] for row in csv.reader(lines) if row)
+            files.update(os.path.normpath(os.path.join(folder, row[0])) for row in csv.reader(lines) if row)
     except OSError:  # a folder on the way to the user's files need not be readable
         pass
     return files
