@@ -11,6 +11,7 @@ from pipeline.messages import say
 from pipeline.provenance import command_line
 from pipeline.store import cube, sweep_file
 from pipeline.store.activity import Activity
+from pipeline.store.column import ignore_specification_warnings
 from pipeline.store.cube import Cube
 from pipeline.store.files import writing
 from pipeline.store.ledger import Ledger
@@ -47,6 +48,7 @@ class Writer:
         self._flush_due = self._refresh_due = self._started + _FLUSH_SECONDS
         self._stale, self._warned, self._activity = True, False, Activity()
         self.has_begun = False
+        ignore_specification_warnings()  # A thread that compiles would undo it if it came only later.
         with writing(folder):
             self._record = Appender(folder)
         if not ledger.ignored:

@@ -13,11 +13,13 @@ import sys
 import threading
 import time
 import urllib.request
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 from cluster_helpers import ENDLESS, ROOT, Collector, listening, pieces_of, wait_for
+from support import quick
 from threadpoolctl import threadpool_info
 
 from pipeline.config.cluster import ClusterSettings
@@ -71,6 +73,31 @@ def test_the_bar_says_compiling_while_a_worker_compiles(tmp_path, monkeypatch):
     monkeypatch.setattr(task, "perform", compile_until_seen)
     execute(pieces_of(*ENDLESS), SERIAL, Collector(), tmp_path)
     assert seen
+
+
+def test_the_line_stops_saying_compiling_when_the_worker_is_gone():
+    pool, batches = Pool(), []
+    pool.submit = batches.extend
+    dispatcher = dispatch.Dispatcher(pieces_of(*ENDLESS), pool, dispatch.Outbox())
+    dispatcher._fill_window()
+    pool.inbox.put(task.Update(0, "attempt", True, held=batches[0].pieces, is_compiling=True))
+    dispatcher._receive(0)
+    assert dispatcher._is_any_compiling()
+    pool.threads = 0
+    assert not dispatcher._is_any_compiling()
+
+
+def test_zarrs_warnings_are_filtered_before_any_thread_compiles(here, monkeypatch, recwarn):
+    """numba uses `catch_warnings`, whose end takes away the filters that other threads have added since."""
+
+    def execute_and_warn(*_, **__):
+        warnings.warn_explicit("not in the specification", UserWarning, "zarr.py", 1, module="zarr")
+
+    quick(*SWEEP[:2], "engine=steps", "n=5", "runs=1", "out=x")
+    warnings.resetwarnings()
+    monkeypatch.setattr("pipeline.execute.driver.execute", execute_and_warn)
+    quick(*SWEEP[:2], "engine=steps", "n=5", "runs=2", "out=x")
+    assert not [each for each in recwarn if "specification" in str(each.message)]
 
 
 def test_each_local_worker_gets_the_first_run_of_another_pair():
