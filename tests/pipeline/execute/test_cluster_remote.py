@@ -22,13 +22,15 @@ from pipeline.execute.tls import new_key
 
 
 @contextlib.contextmanager
-def dask_cluster(home):
+def dask_cluster(home, has_worker=True):
     """Yields the settings that reach it, and its scheduler's process."""
     key, file = home / "key.pem", home / "scheduler.json"
     key.write_text(new_key())
     options = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard", "--protocol=tls"]
     options += [f"--tls-ca-file={key}", f"--tls-cert={key}", f"--tls-key={key}", f"--scheduler-file={file}"]
-    roles = [["scheduler", "--port=0"], ["worker", "--nthreads=2", "--no-nanny", f"--local-directory={home}"]]
+    roles = [["scheduler", "--port=0"]]
+    if has_worker:
+        roles.append(["worker", "--nthreads=2", "--no-nanny", f"--local-directory={home}"])
     processes = [
         psutil.Popen(
             [sys.executable, "-m", "dask", *role, *options], cwd=home, env=ENV, stderr=subprocess.DEVNULL
@@ -50,6 +52,12 @@ def dask_cluster(home):
 def cluster(tmp_path_factory):
     with dask_cluster(tmp_path_factory.mktemp("elsewhere")) as (settings, _):
         yield settings
+
+
+def client_of(cluster):
+    with open(cluster.tls_key) as key:
+        security = tls.security(key.read())
+    return Client(scheduler_file=cluster.scheduler_file, security=security, set_as_default=False)
 
 
 def words_for(cluster):
@@ -74,9 +82,7 @@ def test_workers_drop_the_runs_of_a_killed_driver(cluster, here):
     def is_running():
         return any(client.run(lambda: any(each.name == "runs" for each in threading.enumerate())).values())
 
-    with open(cluster.tls_key) as key:
-        security = tls.security(key.read())
-    with Client(scheduler_file=cluster.scheduler_file, security=security, set_as_default=False) as client:
+    with client_of(cluster) as client:
         wait_for(lambda: not is_running())
         with started(*ENDLESS, *words_for(cluster), "engine=steps", "out=x") as driver:
             wait_for(is_running)
@@ -93,11 +99,20 @@ def test_a_wrong_key_is_bad_input(cluster, tmp_path):
 
 
 def test_losing_the_scheduler_ends_the_sweep(tmp_path):
-    with dask_cluster(tmp_path) as (cluster, scheduler):
-        sink = Collector(lambda: sink.parts and scheduler.poll() is None and scheduler.kill())
-        pieces = pieces_of(*ENDLESS) + pieces_of("algorithm=one_plus_one", "problem=onemax", "n=10")
-        with pytest.raises(Aborted, match="scheduler was lost"):
-            execute(pieces, cluster, sink, tmp_path)
+    def kill_once_it_has_batches():
+        if scheduler.poll() is None and client.run_on_scheduler(
+            lambda dask_scheduler: len(dask_scheduler.tasks)
+        ):
+            client.close()
+            scheduler.kill()
+            scheduler.wait()
+
+    with (
+        dask_cluster(tmp_path, has_worker=False) as (cluster, scheduler),
+        contextlib.closing(client_of(cluster)) as client,
+        pytest.raises(Aborted, match="scheduler was lost"),
+    ):
+        execute(pieces_of(*ENDLESS), cluster, Collector(kill_once_it_has_batches), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ from cluster_helpers import (
 )
 from support import write
 
+from pipeline.execute import backlog
+
 SWEEP = [*TOUCHY, "runs=100", "report=false", "cluster.workers=2"]
 EGO = [*BOWL, "report=false"]
 
@@ -36,6 +38,12 @@ def calm(calls):
     """The folder of the undisturbed sweep."""
     command(*SWEEP, "cluster=serial", "out=calm")
     return "calm"
+
+
+@pytest.fixture
+def few_attempts(monkeypatch):
+    """Each attempt at a deadly run takes a new worker."""
+    monkeypatch.setattr(backlog, "CRASHES", 2)
 
 
 def kill_worker_after(count, calls, number=signal.SIGKILL):
@@ -65,7 +73,7 @@ def test_a_workers_heartbeats_leave_the_global_generator_to_the_run(here):
     assert_same_results("local", "serial")
 
 
-def test_a_run_that_kills_its_worker_fails_alone_and_is_retried(calm, here):
+def test_a_run_that_kills_its_worker_fails_alone_and_is_retried(calm, here, few_attempts):
     command(*SWEEP, "out=deadly", status=1, DIE_AT=value_of(calm, 37))
     assert failed_runs("deadly") == [37]
     assert "worker died" in (here / "deadly" / "failures.txt").read_text()
@@ -73,7 +81,9 @@ def test_a_run_that_kills_its_worker_fails_alone_and_is_retried(calm, here):
     assert_same_results("deadly", calm)
 
 
-def test_a_run_that_goes_over_the_memory_limit_fails_alone_until_the_limit_is_raised(calm, here):
+def test_a_run_that_goes_over_the_memory_limit_fails_alone_until_the_limit_is_raised(
+    calm, here, few_attempts
+):
     leak = {"LEAK_AT": value_of(calm, 0)}
     command(*SWEEP, "cluster.memory=500MB", "out=leaking", status=1, **leak)
     assert failed_runs("leaking") == [0]
