@@ -1,5 +1,7 @@
 """What the tests of `rsh` share: components by name, seeded runs, and comparisons of samples."""
 
+import functools
+
 import numpy as np
 from scipy import stats
 
@@ -20,12 +22,14 @@ CONFIG_PATH = ConfigPath()
 RUN_SETTINGS = vars(DEFAULTS).keys()
 
 
+@functools.cache
+def registered(group, name):
+    return component.load(CONFIG_PATH, group, name)
+
+
 def build(algorithm, problem, **values):
     """The registered components of these names, fitted to each other."""
-    pair = (
-        component.load(CONFIG_PATH, "algorithm", algorithm),
-        component.load(CONFIG_PATH, "problem", problem),
-    )
+    pair = registered("algorithm", algorithm), registered("problem", problem)
     labels = {name: str(value) for name, value in values.items()}
     return cell_at(pair, labels, {}, run_settings=[name for name in labels if name in RUN_SETTINGS]).build()
 

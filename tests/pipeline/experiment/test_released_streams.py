@@ -5,7 +5,7 @@ present streams. An entry may change only together with the `revision` of its co
 `stream_version` of its class. To add or renew one, list its sweep below and run this file with
 `tests/helpers` on the PYTHONPATH, and the sweep in quotes as its argument.
 
-The sweeps stay with combinations of parts that other tests compile anyway.
+Sweeps are compiled where other tests compile the same parts anyway, or where they are long.
 """
 
 import contextlib
@@ -46,7 +46,6 @@ SWEEPS = [
     "algorithm=[cga,umda] problem=[onemax,binval] n=[10,70] mu=5 lam=12 budget=1001",
     "algorithm=[ollga,ollga_self_adjusting] problem=[plateau,binval] n=[12,5000] k=3 lam=4 budget=3002",
     "algorithm=[ollga,ollga_self_adjusting] problem=plateau n=150 k=2 lam=70 budget=90002",
-    "algorithm=[ollga,ollga_self_adjusting] problem=royal_road n=20 k=4 lam=4 budget=3002 until=budget",
     f"algorithm=[{ONE_PLUS_ONE},{POPULATIONS},cga,umda] problem=twomax n=10 mu=3 lam=7 "
     "budget=502 until=budget",
     "algorithm=[one_plus_one_swap,random_search] problem=sorting n=[5,30] budget=2001",
@@ -59,14 +58,18 @@ SWEEPS = [
     f"engine=events algorithm=one_plus_one problem=[{OF_ONES}] n=10 k=3 rate=[1/n,0.4] "
     "budget=301 until=budget",
     "engine=events algorithm=mu_plus_lambda problem=[onemax,plateau,cliff] n=40 k=3 mu=1 lam=7 budget=2003",
-    "algorithm=[one_plus_one,segment_ea,metropolis] problem=staircase n=[16,70] k=2 budget=2001",
     "algorithm=one_plus_one problem=longest_streak n=16 budget=2001",
     "algorithm=copied_loop problem=leadingones n=400 budget=90001",
+]
+INTERPRETED = [
+    "algorithm=[ollga,ollga_self_adjusting] problem=royal_road n=20 k=4 lam=4 budget=3002 until=budget",
+    "algorithm=[one_plus_one,segment_ea,metropolis] problem=staircase n=[16,70] k=2 budget=2001",
     "algorithm=own_ga problem=few_ones n=[20,3000] budget=1001",
 ]
 MODEL_BASED = [
     "algorithm=[ego_1998,ego_greedy] problem=branin design=8 budget=10",
     "algorithm=[kushner,direct] problem=forrester budget=10 until=budget",
+    "algorithm=ego problem=branin budget=12",
 ]
 
 
@@ -97,8 +100,10 @@ def pinned():
     return json.loads((RELEASED / "runs.json").read_text())
 
 
-@pytest.mark.parametrize("sweep", SWEEPS + MODEL_BASED)
-def test_released_cells_give_the_same_runs(here, sweep):
+@pytest.mark.parametrize("sweep", SWEEPS + INTERPRETED + MODEL_BASED)
+def test_released_cells_give_the_same_runs(here, sweep, request):
+    if sweep in INTERPRETED:
+        request.getfixturevalue("interpreter")
     found, expected = outcomes(sweep), pinned()[sweep]
     assert found.keys() == expected.keys()
     tolerance = {"rel": 1e-3, "abs": 1e-3} if sweep in MODEL_BASED else {"rel": 1e-9}

@@ -2,13 +2,12 @@
 
 import csv
 import math
-import random
 
 import literal
 import numpy as np
 import pytest
 from heuristics import assert_follows, assert_moments, assert_same_law, build, runs
-from scipy import stats
+from literal_samples import literal_runtimes, sample
 from support import DATA
 
 from rsh.runner import Runner
@@ -29,8 +28,9 @@ with open(DATA / "reference_runtimes.csv") as file:
 def test_mean_and_spread_are_the_exact_ones(row):
     values = dict(pair.split("=") for pair in row["params"].replace("lambda", "lam").split(";") if pair)
     mean, std = float(row["expected_evaluations"]), float(row["std_evaluations"])
-    count = int(np.clip(5e6 / mean, 1500, 50_000))
-    rows = runs(NAMES[row["algorithm"]], row["problem"].lower(), count, n=row["n"], mu=1, **values)
+    count = int(np.clip(3e6 / mean, 1500, 50_000))
+    names = NAMES[row["algorithm"]], row["problem"].lower()
+    rows = runs(*names, count, settings={"trace": "none"}, n=row["n"], mu=1, **values)
     assert_moments(rows["runtime"], mean, std)
 
 
@@ -98,41 +98,32 @@ CASES = [
 ]
 
 
-def literal_runtimes(algorithm, fitness, target, values):
-    r = random.Random(f"{algorithm} {values}")
-    return [literal.runtime(getattr(literal, algorithm)(r, **values), fitness, target) for _ in range(4000)]
-
-
 @pytest.mark.parametrize(("algorithm", "problem", "values"), CASES, ids=str)
 def test_runtimes_follow_the_literal_version(algorithm, problem, values):
-    def fitness(x):
-        return literal.FUNCTIONS[problem](x, values.get("k"))
-
-    own = {name: value for name, value in values.items() if name != "k"}
-    expected = literal_runtimes(algorithm, fitness, fitness([1] * values["n"]), own)
     rows = runs(algorithm, problem, 40_000, settings={"budget": 10_000}, **values)  # a fault must not hang
-    assert_same_law(rows["runtime"], expected)
+    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values, 4000))
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "mean", "error"), [("ollga", 2846, 56), ("ollga_self_adjusting", 7001, 383)]
-)
-def test_the_ollga_crosses_plateaus_by_preferring_a_child_that_differs(algorithm, mean, error):
-    """The means and their standard errors come from a separate literal simulation.
-
-    Without the preference they are 4,007 and 26,820. Four standard errors give false alarms below 10^−4.
-    """
-    runtimes = runs(algorithm, "royal_road", 2000, n=60, k=5, lam=8)["runtime"]
-    assert abs(runtimes.mean() - mean) < 4 * math.hypot(error, stats.sem(runtimes))
+def test_the_ollga_crosses_plateaus_by_preferring_a_child_that_differs():
+    """At this rate and bias most children are copies. Without the preference runs are much longer."""
+    values = {"n": 3, "lam": 3, "mutation_rate": 0.1, "bias": 0.2}
+    rows = runs("ollga", "needle", 20_000, **values)
+    assert_same_law(rows["runtime"], literal_runtimes("ollga", "needle", values))
 
 
 def test_swaps_follow_the_literal_version():
-    expected = literal_runtimes("one_plus_one_swap", lambda x: -literal.inversions(x), 0, {"n": 5})
+    def runtime(r):
+        return literal.runtime(literal.one_plus_one_swap(r, 5), lambda x: -literal.inversions(x), 0)
+
+    expected = sample("one_plus_one_swap sorting", runtime, 4000)
     assert_same_law(runs("one_plus_one_swap", "sorting", 40_000, n=5)["runtime"], expected)
 
 
 def test_the_evolution_strategy_follows_the_literal_version():
-    expected = literal_runtimes("one_plus_one_es", lambda x: -sum(v * v for v in x), -0.01, {"n": 3})
+    def runtime(r):
+        return literal.runtime(literal.one_plus_one_es(r, 3), lambda x: -sum(v * v for v in x), -0.01)
+
+    expected = sample("one_plus_one_es sphere", runtime, 4000)
     assert_same_law(runs("one_plus_one_es", "sphere", 40_000, n=3)["runtime"], expected)
 
 

@@ -72,14 +72,14 @@ def test_a_run_depends_only_on_its_stream_and_number(runner):
     assert not same_rows(rows, runner("other").run(0, 6))
 
 
-@pytest.mark.parametrize("budget", [1, 2, 3, 4, 7, 9, 50])
-def test_a_budget_cuts_the_same_run_short(runner, budget):
-    long, short = runner(trace="full").run(0, 20), runner(budget=budget, trace="full").run(0, 20)
-    solved = long["runtime"] <= budget
-    assert np.array_equal(short["evaluations"], np.minimum(long["runtime"], budget))
-    assert np.array_equal(short["runtime"], np.where(solved, long["runtime"], np.inf))
-    assert np.array_equal(short["status"], np.where(solved, Status.SOLVED, Status.BUDGET))
-    assert np.array_equal(short["trace_value"], long["trace_value"][long["trace_evaluations"] <= budget])
+def test_a_budget_cuts_the_same_run_short(runner):
+    long = runner(trace="full").run(0, 20)
+    for budget in (1, 2, 3, 4, 7, 9, 50):
+        short, solved = runner(budget=budget, trace="full").run(0, 20), long["runtime"] <= budget
+        assert np.array_equal(short["evaluations"], np.minimum(long["runtime"], budget))
+        assert np.array_equal(short["runtime"], np.where(solved, long["runtime"], np.inf))
+        assert np.array_equal(short["status"], np.where(solved, Status.SOLVED, Status.BUDGET))
+        assert np.array_equal(short["trace_value"], long["trace_value"][long["trace_evaluations"] <= budget])
 
 
 @pytest.mark.parametrize("until", ["solved", "budget"])
@@ -124,7 +124,12 @@ def loaded(name, n, k):
     return problem
 
 
-@pytest.mark.parametrize("name", [name for name, space in SPACES.items() if space is Bits])
+def one_of_each_class(space):
+    """Problems of one class differ only in their tables."""
+    return list({type(loaded(name, 12, 3)): name for name in SPACES if SPACES[name] is space}.values())
+
+
+@pytest.mark.parametrize("name", one_of_each_class(Bits))
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(k=st.sampled_from([1, 2, 3, 7, 64, 65, 150]), blocks=st.integers(1, 10), data=st.data())
 def test_incremental_fitness_equals_full_evaluation(name, k, blocks, data):
@@ -144,7 +149,7 @@ def test_incremental_fitness_equals_full_evaluation(name, k, blocks, data):
         assert state.real == problem.state(bits.pack(plain)).real
 
 
-@pytest.mark.parametrize("name", [name for name, space in SPACES.items() if space is Permutations])
+@pytest.mark.parametrize("name", one_of_each_class(Permutations))
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(n=st.integers(1, 30), seed=st.text("ab"))
 def test_incremental_fitness_of_a_swap_equals_full_evaluation(name, n, seed):

@@ -4,7 +4,6 @@ Each compiled pair costs many seconds, so most variants run in the interpreter, 
 """
 
 import functools
-import random
 
 import literal_multiobjective as literal
 import moocore
@@ -14,6 +13,7 @@ from heuristics import ALARM, build, runner_for, runs, same_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from literal import k_bit
+from literal_samples import sample
 from multiobjective_helpers import as_set, assert_same_frequencies, interpreted, last_strings, last_vectors
 from scipy import stats
 
@@ -78,7 +78,7 @@ def test_runtimes_and_last_populations_equal_the_literal_ones(algorithm, problem
     """Most of these populations are too small to keep the front."""
     is_compiled = problem == "oneminmax" and "noise" not in values
     runner = (runner_for if is_compiled else interpreted)(*build(algorithm, problem, **values), budget=budget)
-    rows, r, n = runner.run(0, 10 * count if is_compiled else count), random.Random(1), values["n"]
+    rows, n = runner.run(0, 10 * count if is_compiled else count), values["n"]
     held = [tuple(sorted(map(tuple, vectors.tolist()))) for vectors in last_vectors(rows, 2)]
     function = literal.function(problem, k=values.get("k"))
     arguments = (
@@ -88,8 +88,12 @@ def test_runtimes_and_last_populations_equal_the_literal_ones(algorithm, problem
         function,
         literal.front(function, n),
     )
-    noise = literal_noise(r, function, values), "noise" in values and "reevaluate" not in values
-    theirs = [literal.outcome(r, *arguments, budget, *noise) for _ in range(count)]
+    reevaluates = "noise" in values and "reevaluate" not in values
+
+    def outcome(r):
+        return literal.outcome(r, *arguments, budget, literal_noise(r, function, values), reevaluates)
+
+    theirs = sample(f"{algorithm} {problem} {values}", outcome, count)
     assert_same_frequencies(list(zip(rows["runtime"], held, strict=True)), theirs)
 
 

@@ -22,6 +22,7 @@ from heuristics import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from literal_samples import literal_runtimes
 from scipy import stats
 
 from rsh import bits
@@ -63,17 +64,8 @@ CASES = [
 
 @pytest.mark.parametrize(("algorithm", "problem", "values", "chosen"), CASES, ids=str)
 def test_runtimes_follow_the_literal_version(algorithm, problem, values, chosen):
-    def fitness(x):
-        return literal.FUNCTIONS[problem](x, values.get("k"))
-
-    r = random.Random(f"{algorithm} {values}")
-    own = {name: value for name, value in (values | chosen).items() if name not in ("k", *ONE_BIT)}
-    noisy = "noise" in chosen and literal.with_noise(r, fitness, *ONE_BIT.values())
-    own |= {"reevaluates": True} if noisy else {}
-    make, optimum = getattr(literal, algorithm), fitness([1] * values["n"])
-    expected = [literal.runtime(make(r, **own), fitness, optimum, noisy) for _ in range(3000)]
     rows = runs(algorithm, problem, 30_000, settings={"budget": 10_000}, **values, **chosen)
-    assert_same_law(rows["runtime"], expected)
+    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values | chosen, 3000))
 
 
 @pytest.mark.parametrize(("alpha", "count", "mean"), [(100, 20_000, 574.9716), (20, 5000, 3779.590)])

@@ -265,9 +265,10 @@ class ReadsTheInstance(Algorithm):
             run.evaluate(self.x)
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_each_run_meets_its_own_instance_and_so_does_prepare():
     fit(algorithm := ReadsTheInstance(), problem := Shifted())
-    rows = interpreted(runner_for(algorithm, problem, until="budget", budget=9)).run(0, 4)
+    rows = runner_for(algorithm, problem, until="budget", budget=9).run(0, 4)
     assert rows["status"].tolist() == [Status.SOLVED, Status.FAILED, Status.SOLVED, Status.SOLVED]
     assert "no such instance" in rows["note_text"][0]
     for name in ("run_optimum", "best", "evaluations"):

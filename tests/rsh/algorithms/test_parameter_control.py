@@ -4,12 +4,11 @@ The compiled cases use functions of the number of ones, which share one loop. Th
 """
 
 import math
-import random
 
-import literal
 import numpy as np
 import pytest
 from heuristics import assert_same_law, build, interpreted, runner_for, runs
+from literal_samples import literal_runtimes
 from scipy import stats
 
 from rsh.identify import describe_algorithm, describe_problem
@@ -47,15 +46,6 @@ CASES = [
     ("stagnation_detection_rls", "trap", {"n": 5, "patience": 2}),
     ("stagnation_detection_rls", "plateau", {"n": 6, "k": 3, "patience": 2}),
 ]
-
-
-def literal_runtimes(algorithm, problem, values, count=2000):
-    def fitness(x):
-        return literal.FUNCTIONS[problem](x, values.get("k"))
-
-    r, own = random.Random(f"{algorithm} {values}"), {key: values[key] for key in values.keys() - {"k"}}
-    optimum = fitness([1] * values["n"])
-    return [literal.runtime(getattr(literal, algorithm)(r, **own), fitness, optimum) for _ in range(count)]
 
 
 @pytest.mark.parametrize(("algorithm", "problem", "values"), CASES, ids=str)

@@ -3,10 +3,6 @@
 Few combinations are compiled: most differences between the cases are values, not types.
 """
 
-import math
-import random
-
-import literal
 import numpy as np
 import pytest
 from heuristics import (
@@ -23,6 +19,7 @@ from heuristics import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from literal_samples import literal_runtimes
 from scipy import stats
 
 from rsh import bits
@@ -41,9 +38,9 @@ def noise(kind, level, **others):
     return {"noise": kind, "noise_level": level, **others}
 
 
-def assert_mean(sample, mean, error=0.0):
+def assert_mean(sample, mean):
     """Four standard errors give false alarms below 10^−4."""
-    assert abs(sample.mean() - mean) < 4 * math.hypot(error, stats.sem(sample))
+    assert abs(sample.mean() - mean) < 4 * stats.sem(sample)
 
 
 @pytest.mark.parametrize(("level", "count", "mean"), [(0.01, 5000, 2767.272), (0.1, 200, 272_914.6)])
@@ -51,12 +48,6 @@ def test_the_one_plus_one_ea_under_one_bit_noise_has_the_chains_mean(level, coun
     rows = runs("one_plus_one", "onemax", count, n=100, **noise("one_bit", level))
     assert_mean(rows["runtime"], mean)
     assert np.array_equal(rows["runtime"], 1 + 2 * rows["generations"])
-
-
-def test_the_two_plus_one_ga_is_slower_on_plateaus_with_uniform_ties():
-    """The mean and its standard error come from a separate literal simulation. By default it is 3,072."""
-    rows = runs("ga_uniform", "royal_road", 1000, n=60, k=5, mu=2, lam=1, ties="uniform")
-    assert_mean(rows["runtime"], 3617, 37)
 
 
 PLATEAU = {"n": 5, "k": 3}
@@ -80,25 +71,10 @@ CASES = [
 ]
 
 
-def literal_runtimes(algorithm, fitness, target, values, chosen, count=2000):
-    r = random.Random(f"{algorithm} {values} {chosen}")
-    own = {name: value for name, value in values.items() if name != "k"}
-    own |= {name: chosen[name] for name in ("start", "ties") if name in chosen}
-    noisy = "noise" in chosen and literal.with_noise(r, fitness, chosen["noise"], chosen["noise_level"])
-    if noisy and "reevaluate" not in chosen:
-        own["reevaluates"] = True
-    make, samples = getattr(literal, algorithm), chosen.get("samples", 1)
-    return [literal.runtime(make(r, **own), fitness, target, noisy, samples) for _ in range(count)]
-
-
 @pytest.mark.parametrize(("algorithm", "problem", "values", "chosen"), CASES, ids=str)
 def test_runtimes_follow_the_literal_version(algorithm, problem, values, chosen):
-    def fitness(x):
-        return literal.FUNCTIONS[problem](x, values.get("k"))
-
-    expected = literal_runtimes(algorithm, fitness, fitness([1] * values["n"]), values, chosen)
     rows = runs(algorithm, problem, 20_000, settings={"budget": 100_000}, **values, **chosen)
-    assert_same_law(rows["runtime"], expected)
+    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values | chosen))
 
 
 ON_BITS = [

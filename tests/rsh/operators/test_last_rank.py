@@ -1,11 +1,10 @@
 """One selection of NSGA-II or NSGA-III from given vectors, against the literal one."""
 
-import random
-
 import literal_multiobjective as literal
 import numpy as np
 import pytest
 from heuristics import seeded
+from literal_samples import sample
 from multiobjective_helpers import assert_same_frequencies
 
 from rsh.operators.crowding import Crowding
@@ -49,29 +48,32 @@ def survivors(selection, cloud, mu, count):
         yield sorting.members[:mu].tolist()
 
 
-def assert_selects_like(selection, rule, cloud, mu, count=600):
+def assert_selects_like(selection, rule, name, cloud, mu, count=600):
     """Both the vectors that survive are compared, and who of several with one vector does."""
-    r, individuals = random.Random(1), list(enumerate(cloud))
+
+    def outcome(members):
+        return *sorted(cloud[i] for i in members), 2 in members
+
+    def literal_outcome(r):
+        return outcome([i for i, _ in literal.best_by_rank(r, list(enumerate(cloud)), mu, rule)])
+
     with np.errstate(over="ignore"):
-        ours = list(survivors(selection, cloud, mu, count))
-    theirs = [[i for i, _ in literal.best_by_rank(r, individuals, mu, rule)] for _ in range(count)]
-    outcomes = [
-        [(*sorted(cloud[i] for i in each), 2 in each) for each in sample] for sample in (ours, theirs)
-    ]
-    assert_same_frequencies(*outcomes)
+        ours = list(map(outcome, survivors(selection, cloud, mu, count)))
+    assert_same_frequencies(ours, sample(name, literal_outcome, count))
 
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("rule", RULES)
 def test_crowding_equals_the_literal_one(rule, case):
     kind, literal_rule = RULES[rule]
-    assert_selects_like(kind(), literal_rule, *CASES[case])
+    assert_selects_like(kind(), literal_rule, f"{rule} crowding {case}", *CASES[case])
 
 
 @pytest.mark.parametrize(("case", "divisions"), [("pairs", 3), ("twins", 2), ("triples", 5)])
 def test_niching_equals_the_literal_one(case, divisions):
     cloud, mu = CASES[case]
-    assert_selects_like(Niching(divisions), literal.niching(divisions, cloud), cloud, mu, count=400)
+    rule = literal.niching(divisions, cloud)
+    assert_selects_like(Niching(divisions), rule, f"niching {case}", cloud, mu, count=400)
 
 
 @pytest.mark.parametrize("problem", [OneMinMax(50), OneMinMax(12, 6), LOTZ(20, 4), ojzj(16, 3, 4)])

@@ -1,8 +1,5 @@
 """The (1+(λ,λ)) GA's shortcuts for many flipped bits. For the false-alarm rate see `heuristics.ALARM`."""
 
-import random
-
-import literal
 import numpy as np
 import pytest
 from heuristics import (
@@ -17,6 +14,7 @@ from heuristics import (
     same_rows,
     seeded,
 )
+from literal_samples import literal_runtimes
 from scipy import stats
 
 from rsh import bits
@@ -77,30 +75,15 @@ def with_whole_strings(algorithm, problem, **values):
     ],
 )
 def test_runs_with_whole_strings_follow_the_literal_version(algorithm, problem, values):
-    def fitness(x):
-        return literal.FUNCTIONS[problem](x, values.get("k"))
-
-    r, own = random.Random(0), {name: value for name, value in values.items() if name != "k"}
-    twin, optimum = getattr(literal, algorithm), fitness([1] * values["n"])
-    expected = [literal.runtime(twin(r, **own), fitness, optimum) for _ in range(2000)]
     rows = runner_for(*with_whole_strings(algorithm, problem, **values), budget=10_000).run(0, 40_000)
-    assert_same_law(rows["runtime"], expected)
+    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values))
 
 
 def test_whole_strings_are_compared_by_their_noisy_values():
     """On BinVal those are digits, which the best mutant must take along."""
-    r, values = random.Random(0), {"n": 6, "lam": 3}
-
-    def fitness(x):
-        return literal.FUNCTIONS["binval"](x, None)
-
-    noisy, optimum = literal.with_noise(r, fitness, "gaussian", 20), fitness([1] * 6)
-    twins = (literal.ollga(r, reevaluates=True, counting="practical", **values) for _ in range(2000))
-    expected = [literal.runtime(twin, fitness, optimum, noisy) for twin in twins]
-    parts = with_whole_strings(
-        "ollga", "binval", noise="gaussian", noise_level=20, counting="practical", **values
-    )
-    assert_same_law(runner_for(*parts, budget=10_000).run(0, 40_000)["runtime"], expected)
+    values = {"n": 6, "lam": 3, "counting": "practical", "noise": "gaussian", "noise_level": 20}
+    rows = runner_for(*with_whole_strings("ollga", "binval", **values), budget=10_000).run(0, 40_000)
+    assert_same_law(rows["runtime"], literal_runtimes("ollga", "binval", values))
 
 
 @pytest.mark.parametrize("name", ["onemax", "binval"])
