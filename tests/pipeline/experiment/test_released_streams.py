@@ -85,9 +85,9 @@ def outcomes(sweep):
     shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
     engine = [] if "engine=" in sweep else ["engine=steps"]
     ds = pipeline.run(*sweep.split(), *engine, f"runs={RUNS}", "out=out", "cluster=serial", "report=false")
-    found = {}
+    found, record = {}, Record("out")
     for cell in sorted(set(ds.cell.values.ravel().tolist()) - {0}):
-        rows = Record("out").rows(cell, np.arange(RUNS), "trace", "bits", "numbers", "history")
+        rows = record.rows(cell, np.arange(RUNS), "trace", "bits", "numbers", "history")
         found[str(cell)] = {name: rows[name].tolist() for name in ("runtime", "evaluations", "best")}
         if sweep in MODEL_BASED:
             found[str(cell)]["history"] = rows.split("history_numbers")[0].round(5).tolist()

@@ -76,7 +76,7 @@ def with_whole_strings(algorithm, problem, **values):
 )
 def test_runs_with_whole_strings_follow_the_literal_version(algorithm, problem, values):
     rows = runner_for(*with_whole_strings(algorithm, problem, **values), budget=10_000).run(0, 40_000)
-    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values))
+    assert_same_law(rows["runtime"], literal_runtimes(algorithm, problem, values, 4000))
 
 
 def test_whole_strings_are_compared_by_their_noisy_values():
