@@ -86,9 +86,8 @@ class Archive(VectorPopulation):
     def _insert_among_unordered(self, run: MultiObjectiveRun, child: Child) -> None:
         self._require_room()
         self._add_child(run, child)
-        for place in range(
-            self.size[0] - 2, -1, -1
-        ):  # A removal moves only members that the loop has passed.
+        # A removal moves only members that the loop has passed.
+        for place in range(self.size[0] - 2, -1, -1):
             if weakly_dominates(child.fitness, self.fitness(self.rows[place])):
                 self._remove(run, self.rows[place])
         run.end_selection()

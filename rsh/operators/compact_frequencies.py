@@ -91,11 +91,11 @@ class CompactFrequencies(Part):
         for w in range(self.is_certain.size):
             self._update_chances(w)
 
-    def frequency(self, i: int) -> float:
+    def frequency(self, i: int | np.uint64) -> float:
         level = np.int64(self.levels[i])
         return (level + self.cut_off[np.uint64(level & 3)]) * (1 / self.scale)
 
-    def rest(self, i: int) -> float:
+    def rest(self, i: int | np.uint64) -> float:
         """δ r, the part of the frequency that its chance leaves."""
         return self.frequency(i) - self.unit * (np.int64(self.chances[i]) + bit(self.is_certain, i))
 

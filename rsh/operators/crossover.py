@@ -4,10 +4,19 @@ import numpy as np
 
 from rsh.bits import ALL, ONE, new_bits, new_flips
 from rsh.compiled.hints import rarely
-from rsh.compiled.jit import Part
+from rsh.compiled.jit import Part, inline
+from rsh.machine import opaque
 from rsh.operators.sampling import Positions, random_subset
-from rsh.rng import Rng, step
+from rsh.rng import Rng, State, step
 from rsh.spaces import require
+
+
+@inline
+def _step_in_a_long_loop(state: State) -> tuple[np.uint64, State]:
+    """`step`. Without `opaque` the optimiser regroups the sums of successive steps, which slows them."""
+    a, b, c, counter = state
+    word, (a, b, c, _) = step((np.uint64(opaque(a + counter)), b, c, np.uint64(0)))
+    return word, (a, b, c, counter + ONE)
 
 
 class Crossover(Part):
@@ -36,7 +45,7 @@ class UniformCrossover(Crossover):
         x, y = genomes[mates[0]], genomes[mates[1]]
         state = rng.take()
         for w in words:
-            choices, state = step(state)
+            choices, state = _step_in_a_long_loop(state)
             child[w] = x[w] ^ ((x[w] ^ y[w]) & choices)
         rng.put(state)
         if rarely(self.parents > 2):
