@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from heuristics import assert_follows, assert_moments, assert_same_law, build, runs
 from literal_samples import literal_runtimes, sample
+from scipy import stats
 from support import DATA
 
 from rsh.runner import Runner
@@ -164,3 +165,15 @@ def test_senseless_combinations_are_not_applicable(algorithm, problem, values, r
 def test_a_rate_of_one_only_ever_sees_two_strings():
     solved = runs("one_plus_one", "onemax", 4000, settings={"budget": 50}, n=2, rate=1)["runtime"] < math.inf
     assert_follows(solved.astype(int), [0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "mean", "error"), [("ollga", 2846, 56), ("ollga_self_adjusting", 7001, 383)]
+)
+def test_the_ollga_crosses_plateaus_by_preferring_a_child_that_differs(algorithm, mean, error):
+    """The means and their standard errors come from a separate literal simulation.
+
+    Without the preference they are 4,007 and 26,820. Four standard errors give false alarms below 10^−4.
+    """
+    runtimes = runs(algorithm, "royal_road", 2000, n=60, k=5, lam=8)["runtime"]
+    assert abs(runtimes.mean() - mean) < 4 * math.hypot(error, stats.sem(runtimes))

@@ -50,6 +50,12 @@ def test_the_one_plus_one_ea_under_one_bit_noise_has_the_chains_mean(level, coun
     assert np.array_equal(rows["runtime"], 1 + 2 * rows["generations"])
 
 
+def test_the_two_plus_one_ga_is_slower_on_plateaus_with_uniform_ties():
+    """The mean and its standard error come from a separate literal simulation. By default it is 3,072."""
+    runtimes = runs("ga_uniform", "royal_road", 1000, n=60, k=5, mu=2, lam=1, ties="uniform")["runtime"]
+    assert abs(runtimes.mean() - 3617) < 4 * np.hypot(37, stats.sem(runtimes))
+
+
 PLATEAU = {"n": 5, "k": 3}
 CASES = [
     ("one_plus_one", "onemax", {"n": 5}, noise("one_bit", 0.8)),
