@@ -26,6 +26,11 @@ _REFUSALS = NumbaError, UnsupportedBytecodeError, Unsupported
 """Other errors, such as a lack of memory, need not happen again."""
 
 
+def folder() -> Path | None:
+    """Several users may share the cache, but not this part of it."""
+    return root / f"code-of-user-{os.getuid()}" if (root := cache.root()) else None
+
+
 class _Entry(NamedTuple):
     """With neither code nor a refusal, it says that each process has to compile, so that none waits."""
 
@@ -47,9 +52,9 @@ class EntryFile:
     @classmethod
     def of(cls, name: str, signature: Signature, constants: Sequence[Constants]) -> Self | None:
         """None if such code cannot be kept."""
-        if not (key := key_of(name, signature, constants)) or not (root := cache.root()):
+        if not (key := key_of(name, signature, constants)) or not (parent := folder()):
             return None
-        return cls(root / f"code-of-user-{os.getuid()}" / f"{key}.nbc", name, signature, constants)
+        return cls(parent / f"{key}.nbc", name, signature, constants)
 
     def read(self) -> _Entry | None:
         """Code that knows its file and lines, for the traceback of a `raise`, is outdated once it moves."""

@@ -8,6 +8,7 @@ import functools
 import inspect
 import random
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -17,7 +18,7 @@ from numba import extending
 from rsh.compiled import checks, passes
 from rsh.compiled.constants import Constants
 from rsh.compiled.rules import Unsupported
-from rsh.libraries import is_builtin, is_users
+from rsh.libraries import is_builtin, is_library, is_users
 from rsh.references import references
 
 _copies: dict[Hashable, Any] = {}
@@ -58,6 +59,9 @@ def require_ordinary(value: Any) -> None:
         raise Unsupported(f"it uses an array of type {type(value).__name__}")
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
         raise Unsupported("it uses an integer of more than 64 bits")
+    if isinstance(value, ModuleType) and (file := vars(value).get("__file__")) and not is_library(Path(file)):
+        # `Constants` cannot tell which of its variables are read, and so would miss a change.
+        raise Unsupported(f"it passes the module {value.__name__} around")
 
 
 def jit_options(function: Any, has_lists: bool = False) -> dict[str, Any]:

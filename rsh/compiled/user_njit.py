@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from numba import types
-from numba.core.caching import NullCache
+from numba.core.caching import Cache, NullCache
 from numba.core.compiler import CompileResult, Flags
 from numba.core.registry import CPUDispatcher
 from numba.core.sigutils import normalize_signature
@@ -27,14 +27,20 @@ def take_over_caching(is_users: Callable[[Mapping[str, Any]], bool]) -> None:
 
     A function with a declared signature is compiled while it is decorated, so there is no later moment.
     """
-    usual = CPUDispatcher.compile
+    usual_compile, usual_load = CPUDispatcher.compile, Cache.load_overload
 
-    @functools.wraps(usual)
     def compile_with_our_cache(dispatcher: Any, signature: Any) -> Any:
         if is_users(dispatcher.py_func.__globals__):
             dispatcher._cache = _NjitCache(dispatcher)
-        return usual(dispatcher, signature)
+        return usual_compile(dispatcher, signature)
 
+    def load_unless_users(cache: Any, signature: Any, context: Any) -> Any:
+        """`numba.vectorize` and `numba.cfunc` are left without a cache."""
+        if is_users(cache._py_func.__globals__):
+            cache.disable()
+        return usual_load(cache, signature, context)
+
+    Cache.load_overload = load_unless_users  # type: ignore[method-assign, assignment]
     CPUDispatcher.compile = compile_with_our_cache  # type: ignore[method-assign, assignment]
 
 
@@ -62,7 +68,8 @@ class _NjitCache(NullCache):
         if flags.no_cpython_wrapper or not all(map(_is_plain, arguments)):
             return None
         inherited_from_caller = flags.nrt, flags.error_model, sorted(getattr(flags.fastmath, "flags", ()))
-        name = f"{dispatcher.py_func.__qualname__} {declared_result} {inherited_from_caller}"
+        function = dispatcher.py_func  # Loading the code imports its module.
+        name = f"{function.__module__} {function.__qualname__} {declared_result} {inherited_from_caller}"
         return EntryFile.of(name, tuple(arguments), [Constants([dispatcher])])
 
 

@@ -159,10 +159,10 @@ def test_each_call_reads_a_modules_data_anew():
         assert (quick(*WORDS[:-1], f"out={weight}", "runs=2").best == 12 * weight).all()
 
 
-@pytest.mark.parametrize("signature", ["", "'i8(i8)', "])
-def test_a_function_that_asks_numba_for_a_cache_follows_its_data(signature):
+@pytest.mark.parametrize("decorator", ["njit(", "njit('i8(i8)', ", "vectorize('i8(i8)', "])
+def test_a_function_that_asks_numba_for_a_cache_follows_its_data(decorator):
     head = "import numba\nW = int(open('w.txt').read())\n"
-    write("mine.py", head + f"@numba.njit({signature}cache=True)\ndef f(u):\n    return W * u\n")
+    write("mine.py", head + f"@numba.{decorator}cache=True)\ndef f(u):\n    return W * u\n")
     write("conf/problem/mine.yaml", PROBLEM.replace("objective.of_bits", "unitation.of_ones"))
     for weight in (1, 100):
         write("w.txt", str(weight))

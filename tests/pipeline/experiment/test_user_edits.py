@@ -10,12 +10,18 @@ from support import write
 from user_code_helpers import FACTORY, OF_BITS, OF_ONES, make_request, project, sweep
 
 from pipeline import Aborted, BadInput
-from pipeline.experiment import edits, user_code
+from pipeline.experiment import edits, repeatable, user_code
 from pipeline.experiment.work import Control, RunRange, perform
 from rsh.recording.rows import Status
 
 pytestmark = pytest.mark.usefixtures("here")
 G = "def g(x):\n    return 111\n"
+
+
+@pytest.fixture(autouse=True)
+def no_second_process(monkeypatch):
+    """It looks for unseeded draws, which test_user_randomness.py is about."""
+    monkeypatch.setattr(repeatable.ProcessComparison, "check", lambda self: None)
 
 
 def digest(**files):

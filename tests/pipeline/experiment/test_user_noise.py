@@ -61,7 +61,7 @@ def f(x, weights):
 """
 
 
-def test_all_algorithms_and_settings_meet_the_same_instances(monkeypatch):
+def test_all_algorithms_and_settings_meet_the_same_instances(monkeypatch, interpreter):
     monkeypatch.setattr(repeatable.ProcessComparison, "check", lambda self: None)
     project(DRAWN, OF_BITS + "draw: mine.draw\n")
     ds = sweep("flips=[1,3]", "start=[uniform,0]", "instance=[7,per_run]", "budget=20", "seed=5")
@@ -76,7 +76,7 @@ def test_all_algorithms_and_settings_meet_the_same_instances(monkeypatch):
     [("algorithm=rls", "problem=pbo"), ("algorithm=random_search", "problem=bbob")],
     ids=["pbo", "bbob"],
 )
-def test_run_r_of_a_suite_meets_instance_r_plus_one(words):
+def test_run_r_of_a_suite_meets_instance_r_plus_one(words, interpreter):
     ioh = pytest.importorskip("ioh")
     ds = quick(*words, "function=1", "n=8", "instance=per_run", "runs=4", "budget=5", "out=x")
     rows = Record("x").rows(int(ds.cell.item()), range(4), "bits", "numbers")

@@ -88,9 +88,10 @@ def f(x):
 """
 
 
-def test_seeded_instances_noise_caches_and_bookkeeping_are_fine():
+def test_seeded_instances_noise_caches_and_bookkeeping_are_fine(monkeypatch):
     project(IMPORTS + WELL_BEHAVED, OF_BITS + "noisy: true")
     sweep(2)
+    monkeypatch.setattr(repeatable.ProcessComparison, "check", lambda self: None)  # Once is enough.
     in_two_steps = sweep(4)
     assert_same(in_two_steps, sweep(4, out="y"))
     assert len(np.unique(in_two_steps.best)) == 4

@@ -13,7 +13,7 @@ from heuristics import runs_of, same_rows
 from rsh.algorithms.base import Algorithm, fit
 from rsh.algorithms.one_plus_one import OnePlusOne
 from rsh.bits import toggle
-from rsh.compiled import checks
+from rsh.compiled import checks, user_cache
 from rsh.compiled.objectives import compile_objective
 from rsh.machine import call
 from rsh.operators.mutation import KBit, Mutation
@@ -32,6 +32,8 @@ WORDS = np.array([1, 2**63, 2**64 - 1, 5, 0, 7], np.uint64)
 SINGLE = np.ones(6, np.float32)
 HOLES = np.array([1, np.nan, 3, np.inf, np.nan, 0])
 MATRIX = np.eye(2).view(np.matrix)
+DATA = type(np)('data')
+DATA.__file__, DATA.K = '/nowhere/data.py', 1
 def squared(a):
     return a * a
 def lowered(pair):
@@ -99,8 +101,18 @@ REFUSED = {
     "return np.argsort(x)[0]": r"argsort\(\)",
     "for a in set(x): return a\nreturn 0": "set",
     "return f(x[1:]) if len(x) else 0": "calls itself",
+    "alias = DATA\nreturn alias.K": "passes the module data around",
     "return u + undefined": "undefined",
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def empty_cache(tmp_path_factory):
+    """The compiler is under test, so nothing may come from an earlier test run."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(user_cache, "folder", lambda: folder)
+        yield
 
 
 def function_of(body):

@@ -32,7 +32,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    return tmp_path / f"code-of-user-{os.getuid()}"
+    return user_cache.folder()
 
 
 def module(source, file="mine.py", **variables):
