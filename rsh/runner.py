@@ -202,7 +202,7 @@ class Runner:
         """Like `fill`, but the global generators are seeded for each run. Only the last may be faulty."""
         slack, spent = self._slack(), 0
         for done in range(batch.runtime.size):
-            seed_global_generators(int(stream_key(f"{self.stream} {first + done}")[0]) >> 32)
+            self._before_run(first + done)
             self._filling = batch, first, nanoseconds() - spent
             try:
                 self.fill(algorithm, run, batch, key, first, 0)
@@ -215,6 +215,9 @@ class Runner:
             if is_over or self.results.reason_to_distrust(batch.best[done], slack):
                 return
             spent += int(batch.seconds[done] * 1e9)
+
+    def _before_run(self, number: int) -> None:
+        seed_global_generators(int(stream_key(f"{self.stream} {number}")[0]) >> 32)
 
     def _slack(self) -> float:
         return abs(target(self.problem, self.tolerance) - self.problem.optimum)

@@ -34,6 +34,10 @@ class UserRunner(Runner):
             return rows
 
     def _parts_for_run(self, number: int) -> tuple[Algorithm, Problem]:
-        """`Runner` calls this before each run of the user's code, and draws its instance here."""
+        """The user's code may draw an instance here."""
         current().return_to(self._folder)
         return super()._parts_for_run(number)
+
+    def _before_run(self, number: int) -> None:
+        current().return_to(self._folder)
+        super()._before_run(number)

@@ -25,13 +25,12 @@ def f(x):
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_process_pools_work_on_serial_and_local_clusters():
     project(POOLS)
-    for cluster in ("serial", "local"):
-        words = (*WORDS, "runs=1", "report=false", f"cluster={cluster}", f"out={cluster}")
-        result = command(*words, timeout=300)
-        assert result.returncode == 0 and "Worker" not in result.stderr, result.stderr
-    assert_same(stored("serial"), stored("local"))
+    result = command(*WORDS, "runs=1", "report=false", "cluster=local", "out=local", timeout=300)
+    assert result.returncode == 0 and "Worker" not in result.stderr, result.stderr
+    assert_same(sweep(1), stored("local"))
 
 
 # The first call edits the module and ends its worker, with the status that means a bad configuration.

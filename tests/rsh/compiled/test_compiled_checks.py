@@ -216,7 +216,7 @@ def test_an_objective_follows_global_variables_that_change(monkeypatch):
 
 
 class Rescaling(Algorithm):
-    """It cannot be compiled, and changes what the compiled objective reads."""
+    """It runs in the interpreter, and changes what the compiled objective reads."""
 
     def search(self, run):
         for factor in (1, 5):
@@ -224,7 +224,7 @@ class Rescaling(Algorithm):
             run.evaluate(np.array([15], np.uint64))
 
 
-def test_a_global_variable_that_changes_during_a_run_is_seen(monkeypatch):
+def test_a_global_variable_that_changes_during_a_run_is_seen(monkeypatch, interpreter):
     monkeypatch.setitem(globals(), "TABLE", np.ones(1))
     assert runs_of(Rescaling(), of_bits(scaled, 4), 2, budget=10)["best"].tolist() == [20, 20]
 
