@@ -20,7 +20,8 @@ from numba import extending
 from rsh.libraries import is_builtin, is_users
 from rsh.references import instructions, references
 
-_HAS_DOCSTRING = getattr(inspect, "CO_HAS_DOCSTRING", 0)
+_IGNORED_FLAGS = getattr(inspect, "CO_HAS_DOCSTRING", 0) | inspect.CO_OPTIMIZED
+"""numba clears the second in a compiled function's code when Python calls it."""
 _TOLD_BY_IDENTITY = ModuleType, enum.Enum, int, float, complex, str, bytes
 """Plain numbers and texts are data. Of these only subclasses are left."""
 
@@ -142,7 +143,7 @@ def _code_digest(code: CodeType) -> bytes:
     ]
     names = code.co_name, code.co_names, code.co_varnames, code.co_cellvars, code.co_freevars
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
-    flags = code.co_flags & ~_HAS_DOCSTRING
+    flags = code.co_flags & ~_IGNORED_FLAGS
     return hashlib.sha256(repr((steps, names, arguments, flags, code.co_exceptiontable)).encode()).digest()
 
 

@@ -118,6 +118,7 @@ def test_whatever_is_compiled_in_changes_the_key(source, before, after):
         ),
         ("class B(Part): k = 1\nclass C(Part): pass", "class B(Part): k = 2\nclass C(Part): pass"),
         ("K = {1: 2}" + USES_K, "K = {1: 3}" + USES_K),
+        ("g = numba.njit(lambda x: x)" + CALLS_G, "g = numba.njit(lambda x: x); g(0); g(0)" + CALLS_G),
     ],
 )
 def test_nothing_else_changes_the_key(before, after):
