@@ -1,6 +1,7 @@
 """The figures' typeface, and what can be set in it."""
 
 import atexit
+import bisect
 import functools
 import math
 import tempfile
@@ -43,14 +44,12 @@ def families() -> list[str]:
 
 def drawable(text: str, room: float) -> str:
     """Letters that the font lacks are spelt by number. Text wider than `room` inches loses its middle."""
-    text = whole = "".join(
-        c if _font().get_char_index(ord(c)) else f"[U+{ord(c):04X}]" for c in printable(text)
-    )
-    half = min(len(whole) // 2, 60)
-    while half > 1 and (len(text) > 121 or text_width(text) > room):
-        half -= 1
-        text = f"{whole[:half]}…{whole[-half:]}"
-    return text
+    text = "".join(c if _font().get_char_index(ord(c)) else f"[U+{ord(c):04X}]" for c in printable(text))
+    if len(text) < 4 or (len(text) <= 121 and text_width(text) <= room):
+        return text
+    shortened = [f"{text[:half]}…{text[-half:]}" for half in range(1, min(len(text) // 2, 60))]
+    fitting = bisect.bisect_right(shortened, room, key=text_width)
+    return shortened[max(fitting - 1, 0)]
 
 
 def wrapped(text: str, room: float, most_lines: int = 2) -> str:
