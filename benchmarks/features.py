@@ -50,7 +50,7 @@ FEATURES: dict[str, Callable[[int], str]] = {
     "instances": lambda size: f"{TWO} problem=random_linear n=12 runs={1000 * size}",
     "own settings and figures": lambda size: (
         f"{TWO} problem=onemax algorithm.rls.n=[10,20] algorithm.one_plus_one.n=[15,30] "
-        "figures={" + ",".join(f"f{i}:{{x:n}}" for i in range(2 * size)) + "}"
+        + " ".join(f"figures.f{i}.x=n" for i in range(2 * size))
     ),
 }
 
@@ -59,7 +59,8 @@ def _cpu(task: Callable[[], object]) -> float:
     """NaN for a command that is refused, such as the export of several objectives."""
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         start = time.process_time()
-        is_refused = task() == 2
+        result = task()
+        is_refused = isinstance(result, int) and result != 0
         return math.nan if is_refused else time.process_time() - start
 
 
@@ -95,7 +96,7 @@ def _minimize(size: int) -> float:
     def rugged(x: np.ndarray) -> float:
         return float(np.sum(x**2 + np.sin(5 * x)))
 
-    return _cpu(lambda: rsh.minimize(rugged, [(-2, 2)] * 3, budget=40 * size, seed=0).fun < 0)
+    return _cpu(lambda: rsh.minimize(rugged, [(-2, 2)] * 3, budget=40 * size, seed=0))
 
 
 def table(features: list[str]) -> Iterator[tuple[str, dict[str, tuple[float, float]]]]:
