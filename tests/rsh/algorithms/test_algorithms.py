@@ -170,7 +170,7 @@ def test_a_rate_of_one_only_ever_sees_two_strings():
 @pytest.mark.parametrize(
     ("algorithm", "mean", "error"), [("ollga", 2846, 56), ("ollga_self_adjusting", 7001, 383)]
 )
-def test_the_ollga_crosses_plateaus_by_preferring_a_child_that_differs(algorithm, mean, error):
+def test_the_ollga_has_the_literal_means_on_royal_road(algorithm, mean, error):
     """The means and their standard errors come from a separate literal simulation.
 
     Without the preference they are 4,007 and 26,820. Four standard errors give false alarms below 10^−4.
