@@ -70,14 +70,11 @@ def _interfaces(settings: list[str]) -> Iterator[tuple[str, Callable[[], object]
     yield "plan", lambda: main(["plan", *sweep])
     yield "pipeline.run", lambda: results.append(pipeline.run(*sweep))
     (ds,) = results
-    first = ds.algorithm.values[0]
+    first, x = ds.algorithm.values[0], "n" if ds.sizes.get("n", 1) > 1 else "algorithm"
     yield "analysis", lambda: [analyse(ds) for analyse in (summary, bounds, fixed_target, fixed_budget)]
-    yield (
-        "pipeline.plot",
-        lambda: pipeline.plot(ds, ax=matplotlib.figure.Figure().add_subplot(), x="algorithm"),
-    )
+    yield "pipeline.plot", lambda: pipeline.plot(ds, ax=matplotlib.figure.Figure().add_subplot(), x=x)
     yield "report", lambda: main(["report", "a"])
-    yield "redo", lambda: main([*sweep, f"redo={first}"])
+    yield "resume", lambda: main(sweep)
     yield "export", lambda: main(["export", "a", "files"])
     yield "import", lambda: main(["import", "files", "imported"])
     yield "merge", lambda: main(["merge", "a", "a", "merged", "report=false"])
