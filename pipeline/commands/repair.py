@@ -9,7 +9,7 @@ from pipeline.store import cube, files, populations, replacement
 from pipeline.store.checksums import Damaged, sentences
 from pipeline.store.column import RECORD
 from pipeline.store.manifest_file import load_manifest, with_noted_files
-from pipeline.store.record import Appender
+from pipeline.store.record import check_or_create_record
 from pipeline.store.rewriting import replace_results
 from pipeline.store.salvage import Salvage
 from pipeline.store.writer import read_ledger
@@ -47,7 +47,7 @@ def _faults(folder: Path, check_record: bool = False) -> dict[str, str]:
     try:
         load_manifest(folder)
         if check_record:
-            Appender(folder)
+            check_or_create_record(folder)
     except Damaged as error:
         return error.faults
     return {}

@@ -7,7 +7,7 @@ from pipeline.commands.further_runs import keep_reproducible
 from pipeline.store import failures, files, lock, populations, replacement, sweep_file
 from pipeline.store.cube import Cube
 from pipeline.store.manifest_file import load_manifest, with_noted_files
-from pipeline.store.record import Appender
+from pipeline.store.record import check_or_create_record
 from pipeline.store.writer import Writer, read_ledger
 
 
@@ -24,7 +24,7 @@ def main(folder: Path) -> int:
         cube = Cube(manifest, read_ledger(folder, manifest))
         if is_writer:
             with files.writing(folder):
-                Appender(folder)  # It checks the whole record, and makes one if a killed sweep has left none.
+                check_or_create_record(folder)  # A killed sweep may have left none.
                 cube.write(folder)
                 sweep_file.write(folder, manifest)
         publish(folder, cube, with_report=True, anew=True)

@@ -113,6 +113,10 @@ class Column:
     def resized(self, size: int) -> "Column":
         return replace(self, size=size, metadata=self.metadata | {"shape": [size]})
 
+    def emptied(self, chunk_size: int) -> "Column":
+        grid = {"name": "regular", "configuration": {"chunk_shape": [chunk_size]}}
+        return Column.parse(self.name, self.metadata | {"shape": [0], "chunk_grid": grid})
+
     def means_the_same(self, other: "Column") -> bool:
         """Whether the metadata are equal, apart from how a version of Zarr spells them."""
         if self.metadata == other.metadata:

@@ -155,19 +155,11 @@ class Record:
 
 
 class Appender:
-    """The record's writer. It checks the whole record first, and makes one if there is none.
-
-    Hold the folder's lock. A folder in format 1 stays so until something is written.
-    """
+    """The record's writer. Hold the folder's lock. Format 1 stays so until something is written."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        record = Record(folder)
-        record.verify()
-        if not record.arrays:
-            self._create()
-        elif faults := RecordTable.open(folder).linked_folders():
-            raise Damaged(folder, faults)
+        check_or_create_record(folder)
 
     def append(self, rows: Rows) -> None:
         self.append_columns(rows.columns)
@@ -175,7 +167,12 @@ class Appender:
     def append_columns(self, values: Mapping[str, np.ndarray], others: Sequence[Column] = ()) -> None:
         """Columns without `values` get their fill value. `others` are added if the record lacks them."""
         table = self._writable_table()
-        columns = {column.name: column.resized(0) for column in others} | table.columns
+        # The columns of a dimension share their chunk size, which may be another where `others` come from.
+        chunk_sizes = {column.dimension: column.chunk_size for column in (*others, *table.columns.values())}
+        new_columns = (column for column in others if column.name not in table.columns)
+        columns = {
+            each.name: each.emptied(chunk_sizes[each.dimension]) for each in new_columns
+        } | table.columns
         contents: dict[str, bytes | None] = {}
         for name, column in columns.items():
             if column.dimension == "row":
@@ -205,33 +202,45 @@ class Appender:
         paths = [path for name in table.columns for path in (self.folder / RECORD / name).glob("[!.]*")]
         names = [ROOT, *(path.relative_to(self.folder).as_posix() for path in paths if path.is_file())]
         noted = {name: checksum(read_file(self.folder, name)) for name in names}
-        write_file(self.folder / checksums.FILE, first_table(noted | self._upgrade_manifest()))
+        write_file(self.folder / checksums.FILE, first_table(noted | _upgrade_manifest(self.folder)))
         table = RecordTable.open(self.folder)
         table.files.replace(_metadata_files(table.columns))
         for draft in (self.folder / RECORD).rglob("*.partial"):
             draft.unlink()
         return RecordTable.open(self.folder)
 
-    def _create(self) -> None:
-        contents = _metadata_files(with_all_columns({}, {}))
-        noted = {name: checksum(content) for name, content in contents.items()}
-        contents[checksums.FILE] = first_table(noted | self._upgrade_manifest())
-        with replacing(self.folder / RECORD) as draft:
-            draft.mkdir()
-            for name, content in contents.items():
-                path = draft / Path(name).relative_to(RECORD)
-                path.parent.mkdir(exist_ok=True)
-                write_file(path, content)
 
-    def _upgrade_manifest(self) -> dict[str, str | None]:
-        """Raise the manifest's format, so that versions without checksums refuse it. Returns its checksum."""
-        if (content := read_file(self.folder, MANIFEST)) is not None:
-            manifest = json.loads(content)
-            if manifest.get("checksums"):
-                raise Damaged(self.folder, {checksums.FILE: "is missing"})
-            content = json.dumps(manifest | {"format": FORMAT}).encode()
-            write_file(self.folder / MANIFEST, content)
-        return {MANIFEST: checksum(content)}
+def check_or_create_record(folder: Path) -> None:
+    """Raise `Damaged` unless the whole record is fit for writing. If there is none, make one."""
+    record = Record(folder)
+    record.verify()
+    if not record.arrays:
+        _create(folder)
+    elif faults := RecordTable.open(folder).linked_folders():
+        raise Damaged(folder, faults)
+
+
+def _create(folder: Path) -> None:
+    contents = _metadata_files(with_all_columns({}, {}))
+    noted = {name: checksum(content) for name, content in contents.items()}
+    contents[checksums.FILE] = first_table(noted | _upgrade_manifest(folder))
+    with replacing(folder / RECORD) as draft:
+        draft.mkdir()
+        for name, content in contents.items():
+            path = draft / Path(name).relative_to(RECORD)
+            path.parent.mkdir(exist_ok=True)
+            write_file(path, content)
+
+
+def _upgrade_manifest(folder: Path) -> dict[str, str | None]:
+    """Raise the manifest's format, so that versions without checksums refuse it. Returns its checksum."""
+    if (content := read_file(folder, MANIFEST)) is not None:
+        manifest = json.loads(content)
+        if manifest.get("checksums"):
+            raise Damaged(folder, {checksums.FILE: "is missing"})
+        content = json.dumps(manifest | {"format": FORMAT}).encode()
+        write_file(folder / MANIFEST, content)
+    return {MANIFEST: checksum(content)}
 
 
 def _metadata_files(columns: dict[str, Column]) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ import xarray as xr
 from support import DATA
 
 from pipeline.commands.repair import repair
+from pipeline.store.column import Column
 from pipeline.store.manifest_file import load_manifest, save_manifest
 from pipeline.store.record import Appender, Record
 from rsh.recording import rows as schema
@@ -62,6 +63,14 @@ def test_columns_are_gained_and_kept_aligned_through_appends_and_repair():
     with warnings.catch_warnings(action="error"):
         plain = xr.open_zarr(X / "record.zarr").load()
     np.testing.assert_array_equal(plain.extra, [np.nan] * OLD_ROWS + [1, np.nan, 3])
+
+
+def test_a_column_from_a_record_with_other_chunks_takes_those_of_its_dimension():
+    foreign = Column.new("extra", np.float64, "row", 5, 3, None)
+    shutil.rmtree(X)
+    X.mkdir()
+    Appender(X).append_columns(one_run(0).columns | {"extra": np.array([2.5])}, [foreign])
+    assert Record(X).column("extra").tolist() == [2.5]
 
 
 def test_rows_refuse_a_misspelt_column_and_the_record_refuses_wrong_lengths():
