@@ -1,5 +1,6 @@
 """A result folder in IOHprofiler's current format."""
 
+import bisect
 import json
 import math
 import sys
@@ -28,6 +29,7 @@ FORMAT_VERSION = "0.3.18"
 MAX_EVALUATIONS = 2**63 - 1
 _COLUMNS = ["evaluations", "raw_y"]
 _SEVERAL_OBJECTIVES = "several objectives, and IOHprofiler's format holds one best value for a run"
+_TOO_LONG = "a run of 2^63 evaluations or more, and the format's readers count in 64 bits"
 
 
 def export(folder: Path, destination: Path) -> str:
@@ -57,6 +59,14 @@ class _Exporter:
         ]
         for id in self.with_several_objectives:
             del self.counts[id]
+        # Without its longest runs a cell would look faster than it is, so it is left out whole.
+        self.too_long = {
+            id
+            for id in self.counts
+            if float(self._stored(id, "evaluations").max(initial=0)) > MAX_EVALUATIONS
+        }
+        for id in self.too_long:
+            del self.counts[id]
         self.replayer = Replayer(record, self.manifest)
 
     def series(self) -> dict[tuple[str, str], list[list[Cell]]]:
@@ -70,16 +80,15 @@ class _Exporter:
 
     def _exportable_cells(self) -> list[Cell]:
         cells = [cell for cell in self.manifest.grid.cells if self.counts.get(cell.id)]
+        if not cells and self.too_long:
+            raise BadInput(
+                f"Cannot export {self.folder}: its cells have {_TOO_LONG}. "
+                "Run the sweep with smaller sizes, or with budget=9e18 and another out=."
+            )
         if not cells and self.with_several_objectives:
             raise BadInput(f"Cannot export {self.folder}: its problems have {_SEVERAL_OBJECTIVES}.")
         if not cells:
             raise BadInput(f"{self.folder} has no finished run to export.")
-        for cell in cells:
-            if (longest := float(self._stored(cell.id, "evaluations").max())) > MAX_EVALUATIONS:
-                raise BadInput(
-                    f"Cannot export {cell}: a run has {longest:.3g} evaluations, and the format's "
-                    "readers count in 64 bits. Export a sweep with smaller sizes, or with budget=9e18."
-                )
         return cells
 
     def write(self, folder: Path, algorithm: str, problem: str, number: int, sizes: list[list[Cell]]) -> None:
@@ -124,6 +133,10 @@ class _Exporter:
         if self.with_several_objectives:
             left_out = count(len(self.with_several_objectives), "cell")
             lines.append(f"Left out: {left_out} with {_SEVERAL_OBJECTIVES}.")
+        if self.too_long:
+            lines.append(f"Left out: {count(len(self.too_long), 'cell')} with {_TOO_LONG}.")
+            lines += [f"  {cell}" for id, cell in self.manifest.cells.items() if id in self.too_long]
+            lines.append("To export these, run them with budget=9e18 and another out=.")
         if any(map(self._has_noisy_values, self.counts)):
             lines.append("For objectives without a true_objective, the values are noisy ones.")
         return "\n".join(lines)
@@ -150,7 +163,9 @@ class _Exporter:
                 optima.append(common_optimum if math.isnan(run.optimum) else run.optimum)
                 target = float(cell.settings.get("target", optima[-1]))
                 if run.runtime < math.inf:
-                    target = sign * min(sign * values[times.index(int(run.runtime))], sign * target)
+                    # Beyond 2^53 several improvements may have one time, and the last of them has solved it.
+                    solved = values[bisect.bisect(times, run.runtime) - 1]
+                    target = sign * min(sign * solved, sign * target)
                 targets.append(target)
                 keys.append(key)
         status = np.concatenate([self._stored(cell.id, "status") for cell in cells])
