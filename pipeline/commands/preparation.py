@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from pipeline import provenance
@@ -49,9 +50,23 @@ def plan_extension(
     if settings.sweep or settings.conjectures:
         manifest.conjectures = asked.conjectures
     manifest = redo.without_unused_labels(manifest)
-    for note in (*presentation.update(manifest, settings), *redo.lines(folder, manifest)):
+    notes = presentation.update(manifest, settings), redo.lines(folder, manifest)
+    for note in itertools.chain(*notes, _higher_budgets(settings, asked, manifest)):
         say(note)
     return manifest, ledger, missing
+
+
+def _higher_budgets(settings: Settings, asked: Manifest, manifest: Manifest) -> list[str]:
+    """A user who gives a budget expects it to hold, and may not know that the default was infinite."""
+    if not any(part.budget for part in settings.parts):
+        return []
+    kept = {id: manifest.requests[id].budget for id in asked.requests}
+    higher = [id for id, budget in kept.items() if budget > asked.requests[id].budget]
+    cells = asked.cells if higher else {}
+    return titled_list(
+        f"These keep the higher budget that they have in {settings.out}. For yours, choose another out=:",
+        [f"{cells[id]}: budget {kept[id]:g}" for id in higher],
+    )
 
 
 def _lazy_has_results(stored: Manifest, record: Record, ignored: set[int]) -> Callable[[int], bool]:

@@ -37,11 +37,7 @@ def reconcile(
         components[key] = with_facts_of(new, old)
         if is_unchanged:
             continue
-        if _stands_in_for_own(old, new):
-            raise BadInput(
-                f"The {new.group} '{new.name}' in {folder} is not the built-in one of that name. Work in the "
-                "directory that has its file, or add --config-dir. For the built-in one, choose another out=."
-            )
+        refuse_built_in_for_own(folder, old, new)
         if old.revision == new.revision:
             _check_edit(folder, old, new, code_edits, new.name in harmless_edits)
         elif code_edits or any(getattr(runs.cell, new.group) == new.name for runs in missing):
@@ -95,6 +91,14 @@ def are_defined_alike(a: Component, b: Component) -> bool:
         return True
     older, newer = sorted((a, b), key=lambda each: len(each.parameters))
     return a.revision == b.revision and _is_upgraded(a, b) and _has_same_cells(older, newer)
+
+
+def refuse_built_in_for_own(folder: Path, old: Component, new: Component) -> None:
+    if _stands_in_for_own(old, new):
+        raise BadInput(
+            f"The {new.group} '{new.name}' in {folder} is not the built-in one of that name. Work in the "
+            "directory that has its file, or add --config-dir. For the built-in one, choose another out=."
+        )
 
 
 def _stands_in_for_own(old: Component, new: Component) -> bool:

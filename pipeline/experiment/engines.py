@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell
+from pipeline.experiment.compatibility import refuse_built_in_for_own
 from pipeline.experiment.manifest import CellRequest, Manifest
 
 if TYPE_CHECKING:
@@ -69,18 +70,27 @@ def agree_on_engines(
     Only a cell without runs can change its engine. It does so if the command leaves no choice, or if it is
     among the `edited`, whose code is new. So an interrupted sweep goes on as it began.
     """
+    from rsh.algorithms.base import Algorithm
+
     if stored.is_imported:
         raise BadInput(f"{folder} holds runs with engine=imported. Give these their own out=.")
     changed = {}
+    for id in {*edited} - asked.requests.keys():
+        # This command has not built the cell, so nothing says that the runs of the new code end.
+        if _relies_on_events(stored.requests[id]) and not has_runs(id):
+            changed[id] = stored.requests[id]._replace(budget=Algorithm.default_budget)
     for id in (id for id in asked.requests if id in stored.requests):
         old, new, choice = stored.requests[id], asked.requests[id], asked.choices[id]
         is_forced = old.engine != new.engine and (choice.is_stated or bool(choice.objection))
         # The command has not asked `events` about names that only the folder observes.
-        starts_anew = is_forced or (id in edited and {*old.observe} <= {*new.observe})
-        if starts_anew and not has_runs(id):
+        suits_observed = old.engine == "events" or {*old.observe} <= {*new.observe}
+        if (is_forced or (id in edited and suits_observed)) and not has_runs(id):
             changed[id] = _started_anew(old, new)
         elif is_forced and id not in edited:  # An edit is refused later on, with better advice.
-            raise BadInput(_refusal(folder, asked.cells[id], old.engine, choice))
+            cell = asked.cells[id]
+            for key in (f"algorithm/{cell.algorithm}", f"problem/{cell.problem}"):
+                refuse_built_in_for_own(folder, stored.components[key], asked.components[key])
+            raise BadInput(_refusal(folder, cell, old.engine, choice))
         elif old.engine != new.engine:
             asked.requests[id] = new._replace(engine=old.engine, budget=asked.budgets[id][old.engine])
     return replace(stored, requests=stored.requests | changed) if changed else stored
@@ -88,9 +98,14 @@ def agree_on_engines(
 
 def _started_anew(old: CellRequest, new: CellRequest) -> CellRequest:
     """A cell keeps the highest budget that it was given, but what `events` once ended may now never end."""
-    budget = new.budget if (old.engine, old.budget) == ("events", math.inf) else old.budget
-    observe = new.observe if new.engine == "events" else old.observe
+    budget = new.budget if _relies_on_events(old) else old.budget
+    observe = new.observe if (old.engine, new.engine) == ("steps", "events") else old.observe
     return old._replace(engine=new.engine, budget=budget, observe=observe)
+
+
+def _relies_on_events(request: CellRequest) -> bool:
+    """Whether the cell has no budget, as it has by default where `events` is sure to end its runs."""
+    return request.engine == "events" and request.budget == math.inf
 
 
 def _refusal(folder: Path, cell: Cell, engine: str, choice: EngineChoice) -> str:
