@@ -5,12 +5,14 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import xarray as xr
 
 import pipeline
 from pipeline.store.attributes import LATER_VARIABLES, variable
+from pipeline.store.cube import Cube
 from pipeline.store.record import Record
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,6 +23,12 @@ QUICK = ("cluster=serial", "report=false")
 
 def quick(*arguments):
     return pipeline.run(*arguments, *QUICK)
+
+
+def quick_without_zarr(*arguments):
+    """Writing runs.zarr takes half the time of a tiny sweep, and no command reads it."""
+    with mock.patch.object(Cube, "write"):
+        return quick(*arguments)
 
 
 def command(*arguments, **options):

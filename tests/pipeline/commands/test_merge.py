@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from folder_helpers import assert_same_runs, every_file, merge, remove, states_on_the_way, whole_runs
-from support import DATA, assert_same, quick, stored, write
+from support import DATA, assert_same, quick, quick_without_zarr, stored, write
 from user_code_helpers import project, sweep
 
 from pipeline import BadInput
@@ -46,11 +46,12 @@ def test_overlapping_folders_and_other_axes(monkeypatch):
     assert len(attributes.commands(stored("x"))) == 3
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_each_run_keeps_the_best_that_any_folder_has_of_it():
-    words = "algorithm=success_rule", "problem=onemax", "n=30", "runs=12"
+    words = "algorithm=success_rule", "problem=onemax", "n=12", "runs=8"
     quick(*words, "trace=full", "observe=fitness", "out=a")
-    quick(*words, "trace=none", "observe=rate", "out=b")
-    quick(*words, "budget=150", "out=c")
+    quick_without_zarr(*words, "trace=none", "observe=rate", "out=b")
+    assert 0 < np.isinf(quick_without_zarr(*words, "budget=50", "out=c").runtime).sum() < 8
     quick(*words, "trace=full", "observe=[fitness,rate]", "out=all")
     for order in ("abc", "cba"):
         assert_same(merge(*order, order), stored("all"))
@@ -58,14 +59,16 @@ def test_each_run_keeps_the_best_that_any_folder_has_of_it():
 
 
 def test_other_seeds_are_further_runs_and_no_stream_is_repeated():
-    a, b = (runtimes(quick(*RLS, "runs=8", f"seed={seed}", f"out=long{seed}")) for seed in (0, 1))
+    a, b = (
+        runtimes(quick_without_zarr(*RLS, "runs=8", f"seed={seed}", f"out=long{seed}")) for seed in (0, 1)
+    )
     quick(*RLS, "runs=3", "out=a")
-    quick(*RLS, "runs=4", "seed=1", "out=b")
+    quick_without_zarr(*RLS, "runs=4", "seed=1", "out=b")
     assert runtimes(merge("a", "b", "x")) == a[:3] + b[:4]
     assert runtimes(merge("a", "x", "b", "again")) == a[:3] + b[:4]
     assert runtimes(merge("b", "x", "turned")) == b[:4] + a[:3]
-    assert runtimes(quick(*RLS, "runs=9", "out=x")) == a[:3] + b[:4] + a[3:5]
-    assert runtimes(quick(*RLS, "runs=10", "seed=1", "out=x")) == a[:3] + b[:4] + a[3:5] + b[4:5]
+    assert runtimes(quick_without_zarr(*RLS, "runs=9", "out=x")) == a[:3] + b[:4] + a[3:5]
+    assert runtimes(quick_without_zarr(*RLS, "runs=10", "seed=1", "out=x")) == a[:3] + b[:4] + a[3:5] + b[4:5]
     ds = merge("x", "long0", "long1", "all")
     assert runtimes(ds) == a[:3] + b[:4] + a[3:5] + b[4:5] + a[5:] + b[5:] and attributes.seeds(ds) == [0, 1]
     assert_same(quick("+sweep=all/config.yaml", "out=anew"), ds)
@@ -75,11 +78,12 @@ def test_other_seeds_are_further_runs_and_no_stream_is_repeated():
         quick(*RLS, "seed=2", "out=x")
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_merged_runs_keep_their_instances_under_a_higher_budget_and_in_an_export():
     words = "algorithm=rls", "problem=random_linear", "n=20", "runs=4", "trace=none"
     for seed in (0, 1):
-        quick(*words, f"seed={seed}", "budget=30", f"out=low{seed}")
-    high = [quick(*words, f"seed={seed}", f"out=high{seed}") for seed in (0, 1)]
+        quick_without_zarr(*words, f"seed={seed}", "budget=30", f"out=low{seed}")
+    high = [quick_without_zarr(*words, f"seed={seed}", f"out=high{seed}") for seed in (0, 1)]
     assert "same instance" in attributes.remarks(merge("low0", "low1", "x"))[-1]
     quick(*words, "out=x")
     for name in ("runtime", "run_optimum"):
@@ -90,14 +94,14 @@ def test_merged_runs_keep_their_instances_under_a_higher_budget_and_in_an_export
 
 
 def test_a_gap_in_one_folder_hides_no_run_of_another():
-    a = runtimes(quick(*RLS, "runs=5", "out=whole"))
-    quick(*RLS, "runs=2", "out=a")
+    a = runtimes(quick_without_zarr(*RLS, "runs=5", "out=whole"))
+    quick_without_zarr(*RLS, "runs=2", "out=a")
     manifest = load_manifest(Path("a"))
     manifest.requests = {id: request._replace(runs=5) for id, request in manifest.requests.items()}
     save_manifest(Path("a"), manifest)
-    b = runtimes(quick(*RLS, "runs=3", "seed=1", "out=b"))
+    b = runtimes(quick_without_zarr(*RLS, "runs=3", "seed=1", "out=b"))
     assert runtimes(merge("a", "b", "x"))[:5] == a[:2] + b
-    assert runtimes(quick(*RLS, "runs=8", "out=x")) == a[:2] + b + a[2:]
+    assert runtimes(quick_without_zarr(*RLS, "runs=8", "out=x")) == a[:2] + b + a[2:]
 
 
 def test_a_result_beats_a_failure_and_a_contradiction_is_decided_without_bias(capsys):
@@ -114,8 +118,8 @@ def test_a_result_beats_a_failure_and_a_contradiction_is_decided_without_bias(ca
 
 
 def test_the_longest_history_of_an_unfinished_run_comes_along():
-    cell = quick(*RLS, "runs=2", "budget=5", "out=a").cell.item()
-    quick(*RLS, "runs=2", "budget=5", "seed=1", "out=b")
+    cell = quick_without_zarr(*RLS, "runs=2", "budget=5", "out=a").cell.item()
+    quick_without_zarr(*RLS, "runs=2", "budget=5", "seed=1", "out=b")
     quick("algorithm=rls", "problem=onemax", "n=10", "runs=1", "seed=1", "out=b")
     shutil.copytree("b", "c")
     for folder, length in (("b", 2), ("c", 6), ("c", 4)):
@@ -126,8 +130,9 @@ def test_the_longest_history_of_an_unfinished_run_comes_along():
     assert ledger_of("x").history(cell, 3).tolist() == [0, 1, 2, 3, 4, 5] and ledger_of("x").done.sum() == 4
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_last_populations_come_along():
-    words = "algorithm=gsemo", "problem=oneminmax", "n=10", "runs=2", "engine=steps"
+    words = "algorithm=gsemo", "problem=oneminmax", "n=6", "runs=2", "engine=steps"
     cell = quick(*words, "out=a").cell.item()
     quick(*words, "seed=1", "out=b")
     merge("a", "b", "x")
@@ -137,8 +142,8 @@ def test_last_populations_come_along():
 
 @pytest.mark.parametrize("word", ["tolerance=0.5", "until=budget"])
 def test_other_rules_are_refused(capsys, word):
-    quick(*RLS, "runs=1", "budget=9", "out=a")
-    quick(*RLS, "runs=1", "budget=9", word, "out=b")
+    quick_without_zarr(*RLS, "runs=1", "budget=9", "out=a")
+    quick_without_zarr(*RLS, "runs=1", "budget=9", word, "out=b")
     assert main(["merge", "a", "b", "x"]) == 2
     assert word in capsys.readouterr().err and not Path("x").exists()
 
@@ -150,6 +155,7 @@ def test_other_rules_are_refused(capsys, word):
         ("value.txt", "2", "the file value.txt"),
     ],
 )
+@pytest.mark.usefixtures("interpreter")
 def test_other_code_is_refused(capsys, name, text, difference):
     write("value.txt", "1")
     project("def f(x):\n    return float(open('value.txt').read())")
@@ -163,6 +169,7 @@ def test_other_code_is_refused(capsys, name, text, difference):
 @pytest.mark.parametrize(
     ("line", "difference"), [("k: 3", "its YAML file"), ("k: 2\nrevision: 2", "revision 2")]
 )
+@pytest.mark.usefixtures("interpreter")
 def test_another_definition_is_refused(capsys, line, difference):
     for folder, last_line in (("a", "k: 2"), ("b", line)):
         write("conf/problem/mine.yaml", "_target_: rsh.problems.unitation.jump\nn: ${n}\n" + last_line)
@@ -172,7 +179,7 @@ def test_another_definition_is_refused(capsys, line, difference):
 
 
 def test_the_destination_must_be_new(capsys):
-    quick(*RLS, "runs=1", "out=a")
+    quick_without_zarr(*RLS, "runs=1", "out=a")
     shutil.copytree("a", "b")
     shutil.copytree("a", "c")
     write("mine/notes.txt", "")
@@ -184,7 +191,7 @@ def test_the_destination_must_be_new(capsys):
 
 def test_a_folder_of_format_1_is_only_read():
     shutil.unpack_archive(DATA / "format-1.zip", ".")
-    quick(*RLS, "runs=2", "seed=5", "out=new")
+    quick_without_zarr(*RLS, "runs=2", "seed=5", "out=new")
     before, old = every_file("x"), whole_runs("x")
     merge("x", "new", "both")
     rows = whole_runs("both")
@@ -195,8 +202,8 @@ def test_a_folder_of_format_1_is_only_read():
 
 
 def test_killed_anywhere_the_same_command_finishes(monkeypatch):
-    quick(*RLS, "runs=2", "out=a")
-    quick(*RLS, "runs=2", "seed=1", "out=b")
+    quick_without_zarr(*RLS, "runs=2", "out=a")
+    quick_without_zarr(*RLS, "runs=2", "seed=1", "out=b")
     whole = merge("a", "b", "whole")
     for _ in states_on_the_way("x", lambda: merge("a", "b", "x"), monkeypatch):
         assert not Path("x/runs.zarr").exists() or stored("x").equals(whole)

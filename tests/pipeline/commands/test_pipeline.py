@@ -90,7 +90,8 @@ def test_plan_status_and_list(here, capsys):
 
 @pytest.mark.parametrize("arguments", ["--help", "list", "status results/onemax", "+sweep=onemax n=0"])
 def test_light_commands_import_nothing_heavy(arguments):
-    quick(*SMALL)
+    if arguments.startswith("status"):
+        quick(*SMALL)
     line = [sys.executable, "-X", "importtime", "-m", "pipeline", *arguments.split()]
     log = subprocess.run(line, capture_output=True, text=True, env=ENV).stderr
     imported = {row.rpartition("|")[2].strip() for row in log.splitlines()}

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from folder_helpers import merge
-from support import assert_same, quick, stored
+from support import assert_same, quick, quick_without_zarr, stored
 
 import pipeline
 from benchmarks.precision import coverage, false_alarms
@@ -52,7 +52,7 @@ def test_the_runs_depend_on_the_seed_and_the_cell_alone(here, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Writer, "add", add_until_interrupted)
         quick(*SWEEP, "precision=0.03", "out=steps")
-    assert_same(quick(*SWEEP, "precision=0.03", "out=steps"), at_once)
+    assert_same(quick_without_zarr(*SWEEP, "precision=0.03", "out=steps"), at_once)
     assert_same(pipeline.run(*SWEEP, "precision=0.03", "report=false", "out=local"), at_once)
 
 
@@ -79,11 +79,11 @@ def test_the_sweep_file_reproduces_a_cell_that_an_unsolved_run_has_ended(here):
     words = "algorithm=rls", "problem=onemax", "n=8", "budget=35"
     ended = quick(*words, "runs=2", "precision=0.03", "out=x")
     assert ended.sizes["run"] == 100 and np.isinf(ended.runtime[..., :90]).any()
-    quick(*words, "runs=90", "out=y")
+    quick_without_zarr(*words, "runs=90", "out=y")
     assert_same(merge("x", "y", "both"), ended)
     quick(*words, "runs=90", "out=x")
     for folder in ("x", "both"):
-        assert_same(quick(f"+sweep={folder}/config.yaml", f"out={folder}_again"), ended)
+        assert_same(quick_without_zarr(f"+sweep={folder}/config.yaml", f"out={folder}_again"), ended)
 
 
 def test_cells_that_fall_short_are_named_with_the_reason(here, capsys, monkeypatch):
@@ -93,7 +93,7 @@ def test_cells_that_fall_short_are_named_with_the_reason(here, capsys, monkeypat
     said = capsys.readouterr().err
     assert "reached in 0 of 2 cells" in said and "within max_runs" in said and "unsolved runs" in said
     monkeypatch.setattr(limits, "MAX_ENTRIES", 500)
-    assert summary(quick(*words, "n=[10,11]", "out=y")).runs.values.tolist() == [250, 250]
+    assert summary(quick_without_zarr(*words, "n=[10,11]", "out=y")).runs.values.tolist() == [250, 250]
     assert "a folder's limit" in capsys.readouterr().err
 
 

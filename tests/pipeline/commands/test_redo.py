@@ -43,7 +43,7 @@ def test_the_refusal_names_redo_which_replaces_only_those_runs(capsys):
 
 def test_cells_that_are_not_asked_for_are_named_and_pending(capsys):
     jump(1)
-    words = "algorithm=rls", "problem=mine", "budget=12", "runs=2"
+    words = "algorithm=rls", "problem=mine", "budget=12", "runs=2", "engine=steps"
     quick(*words, "n=[8,9]", "out=x")
     jump(2)
     quick(*words, "n=8", "redo=mine", "out=x")

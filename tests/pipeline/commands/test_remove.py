@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from folder_helpers import assert_same_runs, every_file, remove, states_on_the_way
-from support import DATA, assert_same, quick, stored, write
+from support import DATA, assert_same, quick, quick_without_zarr, stored, write
 from user_code_helpers import project, sweep
 
 from pipeline.cli import main
@@ -45,7 +45,7 @@ def test_what_remains_is_as_if_nothing_else_had_run(x, words, rest):
     remove("x", *words)
     assert_same(stored("x"), quick(*COMMON, *rest, "out=y"))
     assert_same_runs("x", "y")
-    assert_same(quick("+sweep=x/config.yaml", "out=again"), stored("y"))
+    assert_same(quick_without_zarr("+sweep=x/config.yaml", "out=again"), stored("y"))
 
 
 def test_a_cell_can_go_while_its_labels_stay_and_can_come_back(x, grid):
@@ -103,6 +103,7 @@ def test_the_name_is_free_for_an_edited_component_and_its_failures_go():
     assert (sweep(2).best == 7).all()
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_graph_is_selected_by_its_file_and_goes_with_its_runs():
     write("a.txt", "1 2\n2 3")
     write("b.txt", "1 2\n2 3\n3 4")

@@ -136,6 +136,7 @@ def test_mistakes_are_refused(entries, message):
         request(load(["+sweep=mine"]))
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_cell_has_the_same_runs_however_it_is_asked_for(capsys):
     rls, ea = ["algorithm=rls", "n=8", "flips=1", "start=8"], ["algorithm=one_plus_one", "rate=[6/n,1/n]"]
     for arguments in ([*rls, "runs=4"], [*ea, "n=7", "runs=2", "budget=50*n"], [*ea, "n=5", "runs=2"]):

@@ -61,7 +61,7 @@ def settings(line):
         ("algorithm=rls problem=branin", "searches bit strings"),
         ("algorithm=random_search problem=branin n=2", "Nothing uses the setting 'n'. Each problem"),
         ("algorithm=rls problem=onemax n=5 instance=per_run", "No problem of this sweep has instances"),
-        ("algorithm=rls problem=binval n=5 engine=events", "engine=events cannot run"),
+        ("algorithm=rls problem=mst vertices=5 engine=events", "engine=events cannot run"),
     ],
 )
 def test_bad_input_gives_one_message_and_changes_nothing(line, message, here, capsys):

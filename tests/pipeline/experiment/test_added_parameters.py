@@ -8,7 +8,7 @@ from pipeline.analysis.bounds import bounds
 from pipeline.config import component
 from pipeline.config.files import ConfigPath
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = pytest.mark.usefixtures("here", "interpreter")
 SWEEP = ("algorithm=mine", "problem=onemax", "n=20", "harmless_edit=mine")
 LOOP = "_target_: rsh.algorithms.generational.EA\nmu: 1\nlam: 2\n"
 BEFORE = LOOP + "mutation: {_target_: rsh.operators.mutation.StandardBit, rate: 0.05}\n"

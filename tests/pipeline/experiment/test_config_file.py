@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 import yaml
 from folder_helpers import merge, remove
-from support import DATA, assert_same, quick, stored, write
+from support import DATA, assert_same, quick, quick_without_zarr, stored, write
 
 from pipeline.commands.preparation import plan_extension
 from pipeline.config.settings import load
@@ -103,7 +103,7 @@ def check_folder(seed):
             ["", "", "observe=fitness"],
         ]
         print(command := " ".join([*map(rng.choice, options), f"seed={root_seed}", f"out={folder}"]))
-        quick(*command.split())
+        quick_without_zarr(*command.split())
 
     sweep(folder := f"{seed}", 0)
     for step in rng.sample(["sweep", "sweep", "remove", "merge"], 3):
@@ -136,6 +136,7 @@ def test_a_released_folder_gets_it_when_it_is_next_written():
     assert len(asked.requests) > 2 and requests(asked) == requests(load_manifest(Path("x")))
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_no_graph_is_written_through_a_link():
     write("g.txt", "0 1\n1 2\n")
     quick(*(sweep := ["algorithm=rls", "problem=vertex_cover", "graph=g.txt", "runs=1", "budget=9", "out=x"]))
@@ -154,7 +155,7 @@ def test_it_is_a_plain_sweep_file_where_that_suffices():
     common = ["algorithm=[rls,one_plus_one]", "problem=onemax", "rate=[1/n,2/n]", "budget=100*n", "runs=2"]
     plain = {"algorithm": {"rls", "one_plus_one"}, "problem": {"onemax"}, "rate": {"1/n", "2/n"}}
     for n, sizes in (("n=[5,6]", [5, 6]), ("n=7", [5, 6, 7])):
-        quick(*common, n, "out=x")
+        quick_without_zarr(*common, n, "out=x")
         found = settings_in("x")
         assert {key: set(found[key]) for key in plain} == plain
         assert (found["n"], found["budget"], found["runs"], found["out"]) == (sizes, "100*n", 2, "x")
@@ -162,14 +163,15 @@ def test_it_is_a_plain_sweep_file_where_that_suffices():
 
 def test_runs_that_a_precision_has_added_are_made_again():
     sweep = ["algorithm=rls", "problem=onemax", "runs=2", "out=x"]
-    quick(*sweep, "n=[5,6]", "precision=0.08", "budget=200", "labels.rls=\\${not} 1e6")
-    quick(*sweep, "n=[6,7]", "budget=300", "trace=full")
+    quick_without_zarr(*sweep, "n=[5,6]", "precision=0.08", "budget=200", "labels.rls=\\${not} 1e6")
+    quick_without_zarr(*sweep, "n=[6,7]", "budget=300", "trace=full")
     quick(*sweep, "n=8", "precision=0.01", "max_runs=40")
     quick(*sweep, "n=8", "precision=0.5")
     assert_reproduced("x")
     assert stored("x-again").labels == stored("x").labels == '{"rls": "${not} 1e6"}'
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_moved_folder_brings_its_graphs():
     for edges in ("1 2\n2 7\n1 7\n", "0 1\n1 2\n2 3\n3 0\n"):
         write("my graph.txt", edges)

@@ -1,12 +1,14 @@
 """`engine=auto`: each cell has an engine of its own, and keeps it."""
 
 import math
+import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from folder_helpers import assert_same_runs, every_file, merge, remove
-from support import DATA, assert_same, quick, stored, write
+from support import DATA, assert_same, quick, quick_without_zarr, stored, write
 
 from pipeline import BadInput
 from pipeline.cli import main
@@ -77,24 +79,28 @@ def test_a_cell_with_runs_keeps_its_engine(engine, other):
         quick(*ONEMAX, f"engine={other}", "out=x")
     assert every_file("x") == before
     more = "observe=fitness", "trace=full"
-    assert_same(quick(*ONEMAX, *more, "out=x"), at_once := quick(*ONEMAX, *more, f"engine={engine}", "out=y"))
+    assert_same(
+        quick_without_zarr(*ONEMAX, *more, "out=x"),
+        at_once := quick_without_zarr(*ONEMAX, *more, f"engine={engine}", "out=y"),
+    )
     assert_same_runs("x", "y")
     assert at_once.attrs["engine"] == engine
-    assert_same(quick("+sweep=x/config.yaml", "out=again"), at_once)
+    assert_same(quick_without_zarr("+sweep=x/config.yaml", "out=again"), at_once)
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_an_observation_that_events_cannot_give_is_refused_where_it_made_the_runs():
     words = "algorithm=mu_plus_lambda", "mu=1", "lam=1", *ONEMAX[1:], "out=x"
-    quick(*words, "engine=events")
+    quick(*words, "engine=events", "budget=9")
     with pytest.raises(BadInput, match=r"engine=events, which can observe only fitness.*engine=steps"):
         quick(*words, "observe=diversity")
 
 
 def test_a_cell_without_runs_changes_its_engine_only_if_it_must(without_runs):
     words = "algorithm=mu_plus_lambda", "mu=1", "lam=1", "problem=jump", "n=200", "k=8", "out=x"
-    assert engine_and_budget(quick(*words)) == ("events", math.inf)
-    assert engine_and_budget(quick(*words, "observe=diversity")) == ("steps", 1e9)
-    assert engine_and_budget(quick(*words)) == ("steps", 1e9)
+    assert engine_and_budget(quick_without_zarr(*words)) == ("events", math.inf)
+    assert engine_and_budget(quick_without_zarr(*words, "observe=diversity")) == ("steps", 1e9)
+    assert engine_and_budget(quick_without_zarr(*words)) == ("steps", 1e9)
     ds = quick(*words, "engine=events")
     assert engine_and_budget(ds) == ("events", math.inf) and ds.observed_names.item() == ""
 
@@ -107,12 +113,39 @@ def test_an_edited_component_gets_its_engine_and_budget_anew(has_runs, monkeypat
     if has_runs:
         quick(*words)
     monkeypatch.setattr(driver, "execute", lambda *_: None)
-    assert engine_and_budget(quick(*words)) == ("events", math.inf)
+    assert engine_and_budget(quick_without_zarr(*words)) == ("events", math.inf)
     write("conf/problem/mine.yaml", "_target_: rsh.problems.unitation.needle\nn: ${n}")
     if has_runs:
         with pytest.raises(BadInput, match="redo=mine"):
             quick(*words, "engine=steps")
-    assert engine_and_budget(quick(*words, *["redo=mine"] * has_runs)) == ("steps", 1e9)
+    assert engine_and_budget(quick_without_zarr(*words, *["redo=mine"] * has_runs)) == ("steps", 1e9)
+
+
+def test_no_cell_of_an_edited_component_keeps_an_infinite_default(without_runs):
+    """One cell has observed more than the next command asks for, and that command leaves the other out."""
+    words = EA, "problem=mine", "out=x"
+    write("conf/problem/mine.yaml", "_target_: rsh.problems.unitation.onemax\nn: ${n}")
+    assert np.isinf(quick(*words, "n=[300,400]", "observe=fitness").budget).all()
+    write("conf/problem/mine.yaml", "_target_: rsh.problems.unitation.needle\nn: ${n}")
+    ds = quick(*words, "n=300")
+    assert engine_and_budget(ds) == ("steps", 1e9) and ds.observed_names.item() == "fitness"
+    assert stored("x").budget.values.ravel().tolist() == [1e9, 1e9]
+
+
+def test_a_budget_that_yields_to_the_infinite_default_is_pointed_out(without_runs, capsys):
+    quick(*ONEMAX, "out=x")
+    assert main(["plan", *ONEMAX, "out=x"]) == 0 and "higher budget" not in capsys.readouterr().err
+    assert main(["plan", *ONEMAX, "budget=50", "out=x"]) == 0
+    assert "n=300: budget inf" in capsys.readouterr().err
+
+
+def test_submit_enters_each_cell_with_its_engine(monkeypatch):
+    write("bin/sbatch", "#!/bin/sh\necho 'Submitted batch job 7'\n")
+    Path("bin/sbatch").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
+    assert main(["submit", EA, "problem=[jump,needle]", "n=60", "k=8", "cluster=slurm", "out=x"]) == 0
+    found = [engine_and_budget(stored("x").sel(problem=name)) for name in ("jump", "needle")]
+    assert found == [("events", math.inf), ("steps", 1e9)]
 
 
 @pytest.mark.parametrize("format", [1, 2])
@@ -134,7 +167,7 @@ def test_the_commands_work_on_a_folder_with_both_engines(capsys):
     quick(*ONEMAX, "out=b")
     both = merge("a", "b", "x")
     assert both.engine.values.ravel().tolist() == ["steps", "events"] and both.engine.dtype.kind == "U"
-    assert_same(quick("+sweep=x/config.yaml", "out=again"), both)
+    assert_same(quick_without_zarr("+sweep=x/config.yaml", "out=again"), both)
     for cell in both.cell.values.ravel():
         assert main(["replay", "x", str(cell), "2"]) == 0
     assert main(["export", "x", "ioh"]) == main(["status", "x"]) == 0

@@ -12,6 +12,7 @@ from pipeline import BadInput
 from pipeline.commands.replay import replay
 from pipeline.store.manifest_file import from_json, load_manifest
 
+pytestmark = pytest.mark.usefixtures("interpreter")
 SQUARE = "1 2 5\n2 3 1.5\n3 4 2\n4 1 9\n1 3 4\n"
 MST = ("algorithm=one_plus_one", "problem=mst", "runs=3", "out=out")
 

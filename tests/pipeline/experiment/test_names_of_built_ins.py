@@ -19,6 +19,7 @@ OWN = {
 
 
 @pytest.mark.parametrize("group", OWN)
+@pytest.mark.usefixtures("interpreter")
 def test_a_users_file_keeps_its_meaning_and_the_built_in_never_stands_in(here, group, capsys):
     own, *others = OWN[group]
     names = [each.name for each in component.built_in(group)]

@@ -41,6 +41,7 @@ def complete_graph(vertices):
 
 
 @pytest.mark.parametrize("archive", ["format-1.zip", "format-2.zip"])
+@pytest.mark.usefixtures("interpreter")
 def test_an_old_folder_takes_the_new_axes_with_its_runs_at_the_defaults(archive):
     shutil.unpack_archive(DATA / archive, ".")
     before = stored("x")
@@ -55,6 +56,7 @@ def test_an_old_folder_takes_the_new_axes_with_its_runs_at_the_defaults(archive)
     assert (new.runtime == 1 + 2 * new.generations).all() and (new.run_optimum == 20).all()
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_folder_that_grows_equals_one_made_at_once(capsys):
     quick(*RLS, "runs=3", "out=grown")
     quick(*RLS, "noise=one_bit", "noise_level=0.01", "runs=2", "out=grown")
@@ -68,6 +70,7 @@ def test_a_folder_that_grows_equals_one_made_at_once(capsys):
     assert "noise=one_bit noise_level=1/n" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_the_stored_settings_repeat_the_command(capsys):
     quick(*RLS, *NOISE, "start=[zeros,n/2]", "target=n-1", "observe=fitness", "runs=2", "out=x")
     write("conf/sweep/again.yaml", Path("x/config.yaml").read_text())
@@ -85,6 +88,7 @@ def test_the_forecast_knows_the_noise(capsys):
 
 
 @pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.usefixtures("interpreter")
 def test_an_axis_has_one_meaning_in_a_folder(order):
     first, second = [("start=5",), ("flips=start", "start=1")][::order]
     quick(*RLS, *first, "runs=2", "out=x")
@@ -101,6 +105,7 @@ def test_a_users_axis_called_generations_keeps_its_name():
     assert stored("x").generations.values.tolist() == [1]
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_an_algorithm_without_parents_runs_under_noise_and_is_never_said_to_reevaluate(capsys):
     write("mine.py", MINE)
     write("conf/algorithm/guess.yaml", "_target_: mine.Guess\n")
@@ -123,6 +128,7 @@ def test_an_algorithm_without_parents_runs_under_noise_and_is_never_said_to_reev
     assert "set reevaluate=never" in ds.reason.sel(reevaluate="always").item()
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_size_that_is_known_only_once_the_problem_is_built_is_stored():
     write("mine.py", MINE)
     write("conf/problem/graph.yaml", "_target_: mine.complete_graph\nvertices: ${vertices}\nsize: auto\n")
@@ -139,6 +145,7 @@ def observed_names(folder, cell, runs):
     return [sorted(names) for names in rows.split("quantity_name")]
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_further_observed_name_redoes_only_the_runs_that_lack_it(capsys):
     arguments = ("algorithm=[rls,ollga_self_adjusting]", *RLS[1:], "runs=3", "out=x")
     first = quick(*arguments, "observe=fitness")

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import quick, snapshot, stored, write
+from support import quick, quick_without_zarr, snapshot, stored, write
 
 from pipeline.analysis.cells import samples
+from pipeline.config import settings
 from pipeline.errors import BadInput
+from pipeline.experiment.request import request
 from pipeline.ioh import naming, replay
 from pipeline.ioh.export import export
 from pipeline.ioh.load import load
@@ -29,8 +31,8 @@ def value(x):
 """
 
 
-def exported(*settings, name="a"):
-    ds = quick(*settings, f"out={name}")
+def exported(*words, name="a"):
+    ds = quick_without_zarr(*words, f"out={name}")
     export(Path(name), Path(f"{name}-ioh"))
     return ds
 
@@ -93,16 +95,16 @@ def test_files_agree_with_the_dataset():
     assert_round_trip(ds)
 
 
-@pytest.mark.parametrize("trace", ["none", "compact"])
 @pytest.mark.parametrize("engine", ["steps", "events"])
-def test_thinned_traces_are_replayed(trace, engine, monkeypatch):
+def test_thinned_traces_are_replayed(engine, monkeypatch):
     monkeypatch.setattr(replay, "_BATCH", 1000)
-    settings = (*ONEMAX, "n=[150,400]", "runs=12", "budget=5000", f"engine={engine}")
-    exported(*settings, f"trace={trace}")
-    exported(*settings, "trace=full", name="full")
-    record = Record("a")
-    assert (record.column("trace_length") < record.column("improvements")).sum() >= 12
-    assert read("a-ioh") == read("full-ioh")
+    words = (*ONEMAX, "n=[150,400]", "runs=12", "budget=5000", f"engine={engine}")
+    exported(*words, "trace=full", name="full")
+    for trace in ("none", "compact"):
+        exported(*words, f"trace={trace}", name=trace)
+        record = Record(trace)
+        assert (record.column("trace_length") < record.column("improvements")).sum() >= 12
+        assert read(f"{trace}-ioh") == read("full-ioh")
 
 
 def test_iohinspector_finds_the_same_hitting_times():
@@ -134,6 +136,7 @@ def test_parameters_go_into_the_name_that_they_belong_to():
     assert_round_trip(ds)
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_minimised_problem_with_a_tolerance_through_a_zip_file():
     ds = quick(
         "algorithm=random_search",
@@ -153,6 +156,7 @@ def test_minimised_problem_with_a_tolerance_through_a_zip_file():
     np.testing.assert_array_equal(stored("twice").runtime.values.ravel(), ds.runtime.values.ravel())
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_failed_runs_stay_in_the_count():
     ds = exported(*flaky_problem(), "trace=none")
     assert ds.best.isnull().any() and np.isfinite(ds.runtime).any()
@@ -162,6 +166,7 @@ def test_failed_runs_stay_in_the_count():
     np.testing.assert_array_equal(stored("back").status.values.ravel(), ds.status.values.ravel())
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_a_replay_that_differs_or_cannot_start_is_refused(monkeypatch):
     quick(*flaky_problem(), "trace=none", "out=a")
     monkeypatch.setenv("SHIFT", "0.5")
@@ -173,17 +178,26 @@ def test_a_replay_that_differs_or_cannot_start_is_refused(monkeypatch):
     refused("cannot be set up")
 
 
-def test_long_runs_are_exact_or_refused():
-    jump = ("algorithm=one_plus_one", "problem=jump", "engine=events", "n=100", "runs=5")
-    ds = exported(*jump, "k=8")
+def test_long_runs_are_exact_or_their_cells_are_left_out():
+    cliff = ("algorithm=one_plus_one", "problem=cliff", "n=100", "runs=5")
+    ds = quick(*cliff, "k=[9,14]", "out=a").sel(k=[9])
     assert 2**53 < ds.runtime.max() < 2**63
+    said = export(Path("a"), Path("a-ioh"))
+    assert "5 runs of 1 cell" in said and "64 bits.\n  one_plus_one on cliff rate=0.01 n=100 k=14\n" in said
     assert_round_trip(ds)
-    quick(*jump, "k=12", "out=a")
+    # The last improvements of a run have one time in float64, and none but the optimum solves it.
+    (scenario,) = json.loads(next(Path("a-ioh").rglob("*.json")).read_text())["scenarios"]
+    assert scenario["rsh_pipeline"]["target"] == ds.optimum.item()
+
+
+@pytest.mark.parametrize("words", ["algorithm=one_plus_one k=12", "algorithm=rls k=2 budget=inf"])
+def test_a_folder_with_only_too_long_runs_is_refused(words):
+    quick_without_zarr(*words.split(), "problem=jump", "n=100", "runs=2", "out=a")
     refused("64 bits")
 
 
 def test_an_incomplete_sweep_gives_its_finished_runs():
-    quick(*ONEMAX, "n=10", "runs=3", "out=a")
+    quick_without_zarr(*ONEMAX, "n=10", "runs=3", "out=a")
     manifest = load_manifest(Path("a"))
     manifest.requests = {id: order._replace(runs=5) for id, order in manifest.requests.items()}
     save_manifest(Path("a"), manifest)
@@ -206,8 +220,13 @@ def test_names_stay_text_and_files_stay_inside():
     assert all(path.name.isascii() and len(path.name) < 100 for path in Path("a-ioh").rglob("*"))
 
 
-def test_function_numbers_are_distinct_and_fit_16_bits():
-    cell = samples(quick(*ONEMAX, "n=10", "runs=1", "out=a"))[0].cell
+@pytest.fixture
+def cell():
+    (cell,) = request(settings.load([*ONEMAX, "n=10"])).cells.values()
+    return cell
+
+
+def test_function_numbers_are_distinct_and_fit_16_bits(cell):
     numbers = naming.function_numbers({f"p{i}": cell for i in range(3000)})
     assert numbers["p0"] == 1 and len(set(numbers.values())) == 3000 and max(numbers.values()) < 2**16
 
@@ -223,7 +242,7 @@ def test_nothing_is_overwritten():
 
 
 def test_a_built_in_that_has_changed_is_named_as_the_cause():
-    quick(*ONEMAX, "n=10", "runs=3", "trace=none", "out=a")
+    quick_without_zarr(*ONEMAX, "n=10", "runs=3", "trace=none", "out=a")
     manifest = load_manifest(Path("a"))
     key = "algorithm/one_plus_one"
     manifest.components[key] = replace(manifest.components[key], revision=99)
@@ -232,8 +251,7 @@ def test_a_built_in_that_has_changed_is_named_as_the_cause():
 
 
 @pytest.mark.parametrize("number", ["1/../../../../x", 0, 999, None])
-def test_a_stored_function_number_does_not_choose_a_path(number):
-    cell = samples(quick(*ONEMAX, "n=10", "runs=1", "out=a"))[0].cell
+def test_a_stored_function_number_does_not_choose_a_path(cell, number):
     cell = replace(cell, problem_tree={"_target_": "rsh.problems.ioh_suites.pbo", "function": number})
     assert 20_000 <= naming.function_numbers({"p": cell})["p"] < 2**16
 
@@ -252,6 +270,7 @@ def instances(folder):
     return {key: [entry["instance"] for entry, _ in runs] for key, runs in read(folder).items()}
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_instances_of_a_suite_are_runs_of_its_function():
     inspector = pytest.importorskip("iohinspector")
     words = "algorithm=rls", "problem=pbo", "function=2", "n=9", "instance=[10,2,per_run]", "runs=3"
@@ -270,6 +289,7 @@ def test_instances_of_a_suite_are_runs_of_its_function():
 
 
 @pytest.mark.parametrize("instance", ["per_run", "[4,5]"])
+@pytest.mark.usefixtures("interpreter")
 def test_each_run_keeps_the_optimum_of_its_instance(instance):
     write("drawn.py", DRAWN)
     tree = "_target_: rsh.problems.objective.of_bits\nobjective: drawn.value\ndraw: drawn.draw\nn: ${n}\n"
@@ -283,9 +303,10 @@ def test_each_run_keeps_the_optimum_of_its_instance(instance):
     assert len(np.unique(back.run_optimum)) > 1 and back.optimum.isnull().all()
 
 
+@pytest.mark.usefixtures("interpreter")
 def test_cells_that_differ_in_a_setting_of_a_run_stay_apart_with_their_true_values():
-    settings = "noise=[none,one_bit]", "noise_level=0.2", "start=[uniform,zeros]", "target=[5,optimum]"
-    ds = exported("algorithm=rls", "problem=onemax", "n=8", *settings, "runs=4", "trace=none")
+    words = "noise=[none,one_bit]", "noise_level=0.2", "start=[uniform,zeros]", "target=[5,optimum]"
+    ds = exported("algorithm=rls", "problem=onemax", "n=8", *words, "runs=4", "trace=none")
     found = read("a-ioh")
     runs = found["rls start=zeros", "onemax noise=one_bit noise_level=0.2 target=5", 8]
     assert len(found) == 8 and all(rows[0] == (1, 0) for _, rows in runs)

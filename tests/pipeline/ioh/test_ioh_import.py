@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import command, quick, snapshot, stored, write
+from support import quick, snapshot, stored, write
 
 from pipeline.analysis.bounds import bounds
 from pipeline.analysis.summary import summary
+from pipeline.cli import main
 from pipeline.commands.replay import replay
 from pipeline.errors import BadInput
 from pipeline.ioh import logs, source, suites
@@ -330,8 +331,7 @@ def test_an_existing_folder_is_left_alone():
 
 def test_the_command_writes_a_report_with_the_remarks():
     current("in", [SOLVED, UNSOLVED], "<b>$A_1", "mine", 10001)
-    done = command("import", "in", "out")
-    assert done.returncode == 0, done.stderr
+    assert main(["import", "in", "out"]) == 0
     page = Path("out/report.html").read_text()
     assert "best value seen" in page and "<b>$A_1" not in page
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from folder_helpers import merge, remove
-from support import quick, stored
+from support import quick_without_zarr, stored
 
 from pipeline.cli import main
 from pipeline.ioh.export import export
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 
 def exported(name, *words, without_keys=False):
-    ds = quick("algorithm=rls", "problem=onemax", *words, f"out={name}")
+    ds = quick_without_zarr("algorithm=rls", "problem=onemax", *words, f"out={name}")
     export(Path(name), Path("files", name))
     for path in Path("files", name).rglob("*.json") if without_keys else ():
         listing = json.loads(path.read_text())

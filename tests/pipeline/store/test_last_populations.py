@@ -19,7 +19,7 @@ from pipeline.store.populations import last_population
 from pipeline.store.record import Record
 from rsh.spaces import NotApplicable
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = pytest.mark.usefixtures("here", "interpreter")
 GSEMO = ("algorithm=gsemo", "problem=oneminmax", "n=10")
 
 

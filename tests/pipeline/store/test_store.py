@@ -1,4 +1,5 @@
 import errno
+import functools
 import itertools
 import json
 import os
@@ -11,7 +12,16 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
-from support import DATA, assert_has_old_dataset, assert_same, assert_same_traces, quick, snapshot, stored
+from support import (
+    DATA,
+    assert_has_old_dataset,
+    assert_same,
+    assert_same_traces,
+    quick,
+    quick_without_zarr,
+    snapshot,
+    stored,
+)
 
 from pipeline import Aborted, BadInput
 from pipeline.cli import main
@@ -39,7 +49,7 @@ class Extending(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.root, self.orders, self.fresh = Path(tempfile.mkdtemp()), {}, itertools.count()
+        self.root, self.orders, self.before = Path(tempfile.mkdtemp()), {}, {}
 
     def teardown(self):
         shutil.rmtree(self.root)
@@ -58,27 +68,33 @@ class Extending(RuleBasedStateMachine):
             [f"algorithm={algorithms}", "problem=onemax", f"n={sizes}", f"runs={runs}"],
         )
         words += [f"rate={rates}"] if rates and "one_plus_one" in algorithms else []
-        before = self.results(stored(folder)) if self.orders else {}
-        known = len(Record(folder).column("run"))
+        before, known = self.before, len(Record(folder).column("run"))
         asked = quick(*words, f"budget={budget}", f"trace={trace}", f"out={folder}")
         for cell in set(asked.cell.values.ravel()):
             self.orders[cell] = max(budget, self.orders.get(cell, 0))
         after, wanted = self.results(stored(folder)), self.results(asked)
+        self.before = after
         assert after.keys() == before.keys() | wanted.keys()
         assert all(after[key] == before[key] for key in before if key[0] not in asked.cell.values)
         assert all(after[key] == wanted[key] for key in wanted)
-        whole = self.results(quick(*words, f"out={self.root / str(next(self.fresh))}"))
         for (cell, run), (runtime, evaluations, _) in wanted.items():
-            truth, limit = whole[cell, run][0], self.orders[cell]
+            truth, limit = self.all_at_once()[cell, run][0], self.orders[cell]
             assert (runtime, evaluations) == ((truth, truth) if truth <= limit else (np.inf, limit))
         record = Record(folder)
-        new = record.take(np.arange(known, len(record.column("run"))))
+        cells, numbers = record.column("cell"), record.column("run")
+        new = record.take(np.arange(known, len(cells)))
         for cell, run, level in zip(new["cell"], new["run"], new["trace_level"], strict=True):
-            old = (record.column("cell") == cell) & (record.column("run") == run)
+            old = (cells == cell) & (numbers == run)
             if len(earlier := np.flatnonzero(old[:known])):  # a rerun needs a reason
                 last = record.take(earlier[-1:])
                 raised = last["status"][0] == Status.BUDGET and last["budget"][0] < self.orders[cell]
                 assert raised or last["trace_level"][0] < level
+
+    @staticmethod
+    @functools.cache
+    def all_at_once():
+        words = "algorithm=[rls,one_plus_one]", "problem=onemax", "n=[10,20,30]", "rate=[1/n,0.1,2/n]"
+        return Extending.results(quick(*words, "runs=6", "out=fresh"))
 
     @staticmethod
     def results(ds):
@@ -134,7 +150,7 @@ def test_a_request_that_the_batch_system_refuses_is_taken_back(verb, here, monke
 
 @pytest.mark.parametrize("change", ["seed=1", "tolerance=0.1", "until=budget"])
 def test_incomparable_results_are_not_mixed(change):
-    quick(*BASE, "n=10", "runs=2")
+    quick_without_zarr(*BASE, "n=10", "runs=2")
     before = snapshot("x")
     with pytest.raises(BadInput, match=f"{change.partition('=')[0]}=.*out="):
         quick(*BASE, "n=10", "runs=3", "budget=99", change)
@@ -148,7 +164,7 @@ def edit_manifest(change):
 
 
 def test_a_newer_format_is_refused_by_name():
-    quick(*BASE, "n=10", "runs=2")
+    quick_without_zarr(*BASE, "n=10", "runs=2")
     edit_manifest(lambda content: content.update(format=3))
     with pytest.raises(BadInput, match="store format 3"):
         quick(*BASE, "n=10", "runs=3")
@@ -167,7 +183,7 @@ def test_a_builtin_rewritten_by_an_upgrade_is_accepted_whatever_ran_in_between()
     def rewritten(**change):
         edit_manifest(lambda content: content["components"]["algorithm/one_plus_one"].update(change))
 
-    quick(*BASE, "n=10", "runs=2")
+    quick_without_zarr(*BASE, "n=10", "runs=2")
     rewritten(tree={"_target_": "rsh.old.Loop"})
     with pytest.raises(BadInput, match="was edited"):
         quick(*BASE, "n=10", "runs=3")
@@ -177,7 +193,7 @@ def test_a_builtin_rewritten_by_an_upgrade_is_accepted_whatever_ran_in_between()
 
 
 def test_a_second_driver_is_turned_away(here, capsys):
-    quick(*BASE, "n=10", "runs=2")
+    quick_without_zarr(*BASE, "n=10", "runs=2")
     before = snapshot("x")
     with lock.locked(here / "x"):
         assert main([*BASE, "n=10", "runs=3"]) == 2
@@ -248,9 +264,11 @@ def test_a_disk_that_fills_up_at_any_write_harms_nothing(extending, monkeypatch,
     """Every rename from some point on fails, which also leaves what a kill at that point would."""
     words = (*BASE[:2], "n=[10,20,30]", "runs=4")
     truth, real = quick(*words, "out=truth"), os.replace
+    old = quick(*BASE[:2], "n=[10,30]", "runs=2", "out=old")
     for allowed in itertools.count(0, 11):
         shutil.rmtree("x", ignore_errors=True)
-        old = quick(*BASE, "n=[10,30]", "runs=2") if extending else None
+        if extending:
+            shutil.copytree("old", "x")
         calls = itertools.count()
 
         def replace(*arguments, calls=calls, allowed=allowed):
@@ -273,7 +291,8 @@ def test_a_disk_that_fills_up_at_any_write_harms_nothing(extending, monkeypatch,
     assert allowed > 50
 
 
-def test_report_restores_the_dataset_from_the_record(here):
+def test_report_restores_the_dataset_from_the_record(here, monkeypatch):
+    monkeypatch.setattr("pipeline.report.folder.write_report", lambda *_: "")
     ds = quick(*BASE, "n=10", "runs=3")
     shutil.rmtree("x/runs.zarr")
     report(here / "x")
