@@ -169,10 +169,7 @@ class Appender:
         table = self._writable_table()
         # The columns of a dimension share their chunk size, which may be another where `others` come from.
         chunk_sizes = {column.dimension: column.chunk_size for column in (*others, *table.columns.values())}
-        new_columns = (column for column in others if column.name not in table.columns)
-        columns = {
-            each.name: each.emptied(chunk_sizes[each.dimension]) for each in new_columns
-        } | table.columns
+        columns = {each.name: each.emptied(chunk_sizes[each.dimension]) for each in others} | table.columns
         contents: dict[str, bytes | None] = {}
         for name, column in columns.items():
             if column.dimension == "row":

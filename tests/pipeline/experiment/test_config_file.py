@@ -103,7 +103,7 @@ def check_folder(seed):
             ["", "", "observe=fitness"],
         ]
         print(command := " ".join([*map(rng.choice, options), f"seed={root_seed}", f"out={folder}"]))
-        quick_without_zarr(*command.split())
+        quick(*command.split())
 
     sweep(folder := f"{seed}", 0)
     for step in rng.sample(["sweep", "sweep", "remove", "merge"], 3):

@@ -79,10 +79,8 @@ def test_a_cell_with_runs_keeps_its_engine(engine, other):
         quick(*ONEMAX, f"engine={other}", "out=x")
     assert every_file("x") == before
     more = "observe=fitness", "trace=full"
-    assert_same(
-        quick_without_zarr(*ONEMAX, *more, "out=x"),
-        at_once := quick_without_zarr(*ONEMAX, *more, f"engine={engine}", "out=y"),
-    )
+    at_once = quick(*ONEMAX, *more, f"engine={engine}", "out=y")
+    assert_same(quick(*ONEMAX, *more, "out=x"), at_once)
     assert_same_runs("x", "y")
     assert at_once.attrs["engine"] == engine
     assert_same(quick_without_zarr("+sweep=x/config.yaml", "out=again"), at_once)
