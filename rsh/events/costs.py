@@ -1,13 +1,14 @@
 """What a run of a (1+1) or (1+λ) algorithm costs with each engine.
 
 `steps` pays for every evaluation, `events` for every move. Both are counted by fitness levels: each step to a
-better point takes one over its probability. The prices are measured nanoseconds; only their ratios decide.
+better point takes one over its probability. The prices are in `rsh.events.prices`.
 """
 
 import math
 from typing import Any, NamedTuple
 
 from rsh.description import AlgorithmDescription
+from rsh.events import prices
 from rsh.events.chances import Chances
 from rsh.events.terrain import Stage, Stages, slope_stages, terrain_of
 
@@ -17,8 +18,8 @@ SOON = 60e9
 _LONGEST = 1e290
 """A mean time below this leaves room in float64 for the longest of any number of runs."""
 
-_SET_UP = 600.0
-"""What `events` spends on each of a hundred runs to set their cell up."""
+_USUAL_BUDGET = 1e9
+"""The evaluations that a run is taken to get if it is not sure to end, unless n is very large."""
 
 
 class Costs(NamedTuple):
@@ -49,7 +50,10 @@ class StagedRun:
         """Whether bounds on the mean time and cost of passing all these stages are small enough."""
         time = cost = 0.0
         for stage, count in stages:
-            evaluations = _wait(stage, self.chances.at_least(stage.ahead, stage.gap))
+            # On a plateau the parent may also stand nearer to the goal, which is harder if many bits flip.
+            farthest = self.chances.at_least(stage.ahead, stage.gap)
+            nearest = self.chances.at_least(stage.ahead - stage.gap + 1, 1)
+            evaluations = _wait(stage, min(farthest, nearest))
             if stage.tie:  # Only one offspring of a generation can take a step across a plateau.
                 evaluations *= self.lam
             time, cost = time + count * evaluations, cost + count * self.step_price(stage, evaluations)
@@ -57,14 +61,15 @@ class StagedRun:
 
     def total(self, stages: Stages, per_run: float, ends: bool) -> Costs:
         """Unless runs are sure to end, only the stages within about the default budget count."""
-        events, steps, left = _SET_UP + per_run, 0.0, _LONGEST if ends else max(1e9, 100.0 * self.n)
+        events, steps = prices.SET_UP + per_run, 0.0
+        left = _LONGEST if ends else max(_USUAL_BUDGET, 100.0 * self.n)
         for stage, count in stages:
             evaluations = _wait(stage, self.chances.roughly(stage.ahead, stage.gap))
             # A generation of λ offspring makes about ln λ steps at most.
             evaluations = min(max(evaluations, self.lam / (1 + math.log(self.lam))), left)
             taken = min(count, left / evaluations)
             events += taken * self.step_price(stage, evaluations)
-            steps += taken * evaluations * self.evaluation_price
+            steps += taken * (evaluations * self.evaluation_price + prices.IMPROVEMENT)
             if (left := left - count * evaluations) < 1:
                 break
         return Costs(events, steps, ends)
@@ -95,11 +100,18 @@ class RunOnOnes(StagedRun):
         ends = self.is_sure_to_end(terrain.stages(worst, goal, self.accepts_ties))
         stages = terrain.stages(usual, goal, self.accepts_ties)
         last = stages[-1][0].ahead if stages else 0
-        return self.total(stages, 0.2 * n + 6.0 * min(last, n - last), ends)  # The index, and the best point.
+        return self.total(
+            stages, prices.INDEXED_VALUE * n + prices.BEST_POINT_BIT * min(last, n - last), ends
+        )
 
     def step_price(self, stage: Stage, evaluations: float) -> float:
         chances, share = self.chances, stage.ahead / self.n
         improvement = self._move_price(share, self.climbs_quickly and not stage.tie)
+        if chances.fixed == self.n:  # A run has just two points, and the engine soon sees that it is stuck.
+            return improvement
+        if chances.fixed and chances.fixed % 2 == 0:
+            # Half of the runs are stuck with the wrong parity. The rest take about as long as with one flip.
+            evaluations = min(evaluations, _wait(stage, share)) / 2
         if self.has_far_ties:
             neutral = 1.0
         elif not stage.tie or 0 < chances.fixed < stage.gap:  # The engine soon sees that such a run is stuck.
@@ -108,21 +120,24 @@ class RunOnOnes(StagedRun):
             neutral = min(2 * chances.roughly(stage.towards_tie, stage.tie), 1.0)
         # A tie among λ offspring is settled by drawing those before it.
         draws = min(self.lam - 1, 1 / max(neutral, 1e-300)) / 2
-        neutral_move = self._move_price(max(share, 1 - share), is_quick=False) + 30.0 * draws
+        neutral_move = self._move_price(max(share, 1 - share), is_quick=False) + prices.TIED_SIBLING * draws
         return improvement + evaluations * min(neutral, 1 / self.lam) * neutral_move
 
     def _move_price(self, share: float, is_quick: bool) -> float:
         """For a move towards the side that this share of the bits leads to."""
         chances, flips = self.chances, self.chances.mean
         if chances.kind == "heavy_tailed":
-            return 1500.0
+            return prices.HEAVY_TAILED_MOVE
+        if chances.fixed == 1 and is_quick:
+            return prices.ONE_BIT_SLOPE_MOVE
         if chances.fixed:
-            return 26.0 if is_quick and flips == 1 else 50.0 + 10.0 * min(flips, self.n - flips)
+            return prices.K_BIT_MOVE + prices.K_BIT_FLIP * min(flips, self.n - flips)
         if chances.kind == "resampling":  # Its envelope is that of the mutation that it repeats.
             flips = self.n * chances.parameter
+        # These are the limits of `GeometricEnvelope`, in terms of the mean number of flips.
         if flips > 46 or max(flips * share, flips**2 * share * (1 - share)) > 1.4:
-            return 600.0  # The envelope is a tilted one.
-        return 40.0 if is_quick else 120.0
+            return prices.TILTED_MOVE
+        return prices.SLOPE_MOVE if is_quick else prices.GEOMETRIC_MOVE
 
 
 class MonotoneRun(StagedRun):
@@ -134,14 +149,17 @@ class MonotoneRun(StagedRun):
         is_in_reach = self.target is None or not self.problem.instance_per_run
         ends = is_in_reach and self.is_sure_to_end(list(slope_stages(n, n)))
         zeros = (n + 1) // 2 if self.first_zeros is None else self.first_zeros
-        return self.total(list(slope_stages(zeros, zeros - self._last_zeros(family))), 1.5 * zeros, ends)
+        stages = list(slope_stages(zeros, zeros - self._last_zeros(family)))
+        return self.total(stages, prices.LISTED_ZERO * zeros, ends)
 
     def step_price(self, stage: Stage, evaluations: float) -> float:
         chances = self.chances
         proposals = evaluations * chances.of_hitting(stage.ahead)
         if chances.kind == "heavy_tailed":  # The large mutations take most of the time, and all are proposed.
-            return 100.0 * proposals + 3.0 * (chances.mean - 1) * evaluations
-        return proposals * (25.0 if chances.fixed == 1 else 35.0 + 4.0 * chances.mean)
+            return prices.HEAVY_TAILED_PROPOSAL * proposals + prices.FLIP * (chances.mean - 1) * evaluations
+        if chances.fixed == 1:
+            return proposals * prices.ONE_BIT_PROPOSAL
+        return proposals * (prices.PROPOSAL + prices.PROPOSED_FLIP * chances.mean)
 
     def _last_zeros(self, family: str) -> int:
         """About how many zeros are left at the target. The lightest bits go last."""
@@ -160,24 +178,27 @@ def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
     n, target, chances = problem.n, described.settings.target, Chances(described.mutation, problem.n)
     levels = n if target is None else math.ceil(max(target, 0))
     if levels == 0:
-        return Costs(_SET_UP, 0.0, ends=True)
+        return Costs(prices.SET_UP, 0.0, ends=True)
     last, middle = chances.of_extending_prefix(levels - 1), chances.of_extending_prefix(levels // 2)
     evaluations = (levels / max(middle, 1 / _LONGEST) + 1 / max(last, 1 / _LONGEST)) / 2
     steps = evaluations * _evaluation_price(described, chances)
-    return Costs(_SET_UP + 12.0 * levels, steps, ends=levels < _LONGEST * last)
+    return Costs(prices.SET_UP + prices.LEADING_ONE * levels, steps, ends=levels < _LONGEST * last)
 
 
 def _evaluation_price(described: AlgorithmDescription, chances: Chances) -> float:
     is_plain = described.loop == "one_plus_one" and described.settings.ties == "offspring"
     if is_plain and chances.kind in ("standard", "resampling", "shift") and chances.mean <= 4:
-        return 4.0 + 3.5 * chances.mean + min(300 / chances.n, 5.0)  # These mutants are drawn ahead.
+        in_short_runs = min(prices.QUEUE_IN_SHORT_RUNS / chances.n, prices.QUEUE_AT_MOST)
+        return prices.QUEUED_EVALUATION + prices.QUEUED_FLIP * chances.mean + in_short_runs
     if chances.fixed == 1:
-        price = 9.5
-    elif chances.kind == "heavy_tailed":
-        price = 14.0 + 3.0 * math.sqrt(chances.mean)  # Most large mutations are known to fail, and skipped.
+        price = prices.ONE_BIT_EVALUATION
+    elif chances.kind == "heavy_tailed":  # Most large mutations are known to fail, and skipped.
+        price = prices.HEAVY_TAILED_EVALUATION + prices.FLIP * math.sqrt(chances.mean)
     else:
-        price = 10.0 + 3.0 * chances.mean
-    return price if described.loop == "one_plus_one" else price + (5.0 if chances.fixed == 1 else 12.0)
+        price = prices.EVALUATION + prices.FLIP * chances.mean
+    if described.loop == "one_plus_one":
+        return price
+    return price + (prices.POPULATION_WITH_ONE_BIT if chances.fixed == 1 else prices.POPULATION)
 
 
 def _wait(stage: Stage, probability: float) -> float:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from rsh.description import AlgorithmDescription, MutationDescription
+from rsh.events import prices
 from rsh.events.costs import Costs
 from rsh.events.offspring import offspring_law
 from rsh.events.semo import SEMOEvents
@@ -30,7 +31,7 @@ def costs(described: AlgorithmDescription, problem: Any) -> Costs:
     assert mutation is not None
     wanted = math.ceil(problem.optimum if target is None else target)
     jump = gap if wanted > n - 2 * gap + 1 else 1  # This many bits must flip for the last vector.
-    events = 8.0 * n + wanted * _nanoseconds_per_move(mutation, n)
+    events = prices.SEMO_NUMBER * n + wanted * _move_price(mutation, n)
     is_one_bit = mutation.kind == "k_bit" and mutation.parameter == 1
     if is_one_bit and jump == 1:
         return Costs(events, _with_steps(n, wanted, _semo_evaluations(n, wanted), flips=1.0), ends=True)
@@ -50,16 +51,17 @@ def _gap(problem: Any) -> int:
     return max(describe_as_built(problem).k, 1)
 
 
-def _nanoseconds_per_move(mutation: MutationDescription, n: int) -> float:
+def _move_price(mutation: MutationDescription, n: int) -> float:
     """Chernoff's bound, which high rates and heavy tails need, is the costly envelope."""
     if mutation.has_rate:
-        return 650.0 if n * mutation.parameter <= 1.5 else 3500.0
-    return 9000.0 if mutation.kind == "heavy_tailed" else 250.0
+        return prices.SEMO_GEOMETRIC_MOVE if n * mutation.parameter <= 1.5 else prices.SEMO_TILTED_MOVE
+    return prices.SEMO_HEAVY_TAILED_MOVE if mutation.kind == "heavy_tailed" else prices.SEMO_K_BIT_MOVE
 
 
 def _with_steps(n: int, members: int, evaluations: float, flips: float) -> float:
     """The nanoseconds that `engine=steps` takes."""
-    return 1500.0 + 40.0 * n + 200.0 * members + evaluations * (40.0 + 2.0 * flips)
+    per_run = prices.SEMO_RUN + prices.SEMO_RUN_PER_BIT * n + prices.SEMO_MEMBER * members
+    return per_run + evaluations * (prices.SEMO_EVALUATION + prices.SEMO_FLIP * flips)
 
 
 def _semo_evaluations(n: int, wanted: int) -> float:
@@ -70,10 +72,13 @@ def _semo_evaluations(n: int, wanted: int) -> float:
 def _slowdown(n: int, rate: float, wanted: int, jump: int) -> float:
     """Roughly how much longer it takes if bits flip at this rate.
 
-    The outermost numbers must be reached against the pull towards n/2, but from several members.
+    The outermost numbers must be reached against the pull towards n/2, but from several members. At the
+    very ends that pull is the probability that no other bit flips.
     """
-    odds = min(rate, 1 - rate) / max(rate, 1 - rate) or 1.0
-    exponent = odds * (wanted - 1) ** 2 / (2 * n) - (jump - 1) * math.log(odds)
+    rare = min(rate, 1 - rate)
+    odds, spread = rare / (1 - rare), 1.0 if jump > 1 else (wanted - 1) / n
+    pull = -n * math.log1p(-rare) * (1 - math.sqrt(1 - spread**2))
+    exponent = pull - (jump - 1) * math.log(odds)
     return math.exp(min(exponent, _LOG_LONGEST)) / (1 + odds * wanted)
 
 

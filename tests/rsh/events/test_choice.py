@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from heuristics import build
 from test_events_settings import described, fitted
 
 from rsh.events.choice import assess
@@ -77,6 +78,8 @@ def test_events_without_a_budget(problem, mutation, lam, settings):
         case(LeadingOnes(1100), StandardBit(0.5)),
         case(LeadingOnes(100), KBit(2)),
         case(Linear(1000), KBit(2)),
+        case(needle(12), KBit(2)),
+        case(needle(12), StandardBit(1)),
     ],
 )
 def test_events_with_a_budget(problem, mutation, lam, settings):
@@ -117,6 +120,55 @@ def test_steps(problem, mutation, lam, settings):
 def test_runs_with_endless_moves_do_not_end_soon(problem, mutation):
     found = assessed(problem, mutation)
     assert not found.ends_soon and math.isnan(found.seconds)
+
+
+@pytest.mark.parametrize(
+    ("problem", "mutation", "settings"),
+    [
+        (Unitation([0, 0, 0, -1, 5]), KBit(2), {"start": 3}),
+        (Unitation([0, 0, -1, 5]), KBit(3), {"start": 2, "ties": "parent"}),
+        (needle(700), StandardBit(0.9), {"ties": "parent"}),
+    ],
+)
+def test_a_way_out_from_the_edge_of_a_plateau_is_not_enough(problem, mutation, settings):
+    """Further in, the parent is stuck, or waits for longer than float64 can count."""
+    assert not assessed(problem, mutation, **settings).ends_soon
+
+
+TYPICAL_SIZES = (10, 20, 30, 50, 100, 200, 500, 1000, 10_000)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "problem", "values", "first_with_events"),
+    [
+        ("one_plus_one", "onemax", {}, 20),
+        ("one_plus_one", "onemax", {"rate": "2/n"}, 10),
+        ("one_plus_one_resampling", "onemax", {}, 20),
+        ("one_plus_one_shift", "onemax", {}, 20),
+        ("rls", "onemax", {}, 30),
+        ("fast_one_plus_one", "onemax", {}, 1000),
+        ("mu_plus_lambda", "onemax", {"mu": 1, "lam": 10}, 10),
+        ("one_plus_one", "leadingones", {}, 10),
+        ("one_plus_one", "linear", {}, 20),
+        ("one_plus_one", "binval", {}, 20),
+        ("rls", "random_linear", {}, 30),
+        ("fast_one_plus_one", "linear", {}, math.inf),
+        ("one_plus_one", "jump", {"k": 2}, 10),
+        ("fast_one_plus_one", "jump", {"k": 4}, 10),
+        ("one_plus_one", "plateau", {"k": 3}, 20),
+        ("one_plus_one", "twomax", {}, 10),
+        ("one_plus_one", "needle", {}, math.inf),
+        ("semo", "oneminmax", {}, 10),
+        ("gsemo", "oneminmax", {}, 10),
+        ("gsemo", "oneminmax", {"rate": "3/n"}, 10),
+        ("gsemo", "ojzj", {"k": 2}, 10),
+        ("fast_gsemo", "oneminmax", {}, 50),
+    ],
+)
+def test_typical_cells_keep_their_engine(algorithm, problem, values, first_with_events):
+    """If this table changes, the same command and seed give other runs, and the changelog must say so."""
+    chosen = [n for n in TYPICAL_SIZES if assess(*build(algorithm, problem, n=n, **values)).is_faster]
+    assert chosen == [n for n in TYPICAL_SIZES if n >= first_with_events]
 
 
 def test_an_objection_rules_out_the_rest():
