@@ -110,7 +110,9 @@ MUTATIONS = [
     (HeavyTailed, 1.5),
     (HeavyTailed, 0.0),
 ]
-SMALL = [(RUGGED, None), (RUGGED, 4), (VALLEY, None), (VALLEY, 30), (twomax(9), 2), (LeadingOnes(7), None)]
+# At high rates a run on `RUGGED` makes thousands of neutral moves, so this table is shorter.
+SHORT = Unitation([3, 1, 0, 1, 1, 2, 0, 2, 4])
+SMALL = [(SHORT, None), (SHORT, 4), (VALLEY, None), (VALLEY, 30), (twomax(9), 2), (LeadingOnes(7), None)]
 
 
 def assert_exact_law(mutation, problem, lam, runs):

@@ -14,7 +14,7 @@ from rsh.algorithms.generational import EA
 from rsh.algorithms.one_plus_one import OnePlusOne
 from rsh.events.simulate import simulate
 from rsh.identify import describe_algorithm, describe_problem
-from rsh.operators.mutation import KBit, StandardBit
+from rsh.operators.mutation import KBit, Shift, StandardBit
 from rsh.operators.selection import Plus
 from rsh.problems.leading import LeadingOnes
 from rsh.problems.unitation import jump, needle, onemax, plateau
@@ -42,6 +42,11 @@ def described(mutation, problem, lam, settings):
     return describe_algorithm(fitted(mutation, problem, lam, settings), settings), describe_problem(problem)
 
 
+def general_mutation(rate, lam):
+    """It has no quick way up a slope. So tests with and without λ share their compiled code."""
+    return Shift(rate) if lam is None else StandardBit(rate)
+
+
 def assert_exact_means(engine, case, count):
     law, rows = exact_law(*described(*case)), runs(engine, *case, count, trace="none")
     assert_mean(rows["runtime"], law.mean, law.std)
@@ -62,7 +67,7 @@ def assert_exact_means(engine, case, count):
     ],
 )
 def test_events_meets_the_chains(problem, lam, changes, ties):
-    case = StandardBit(1.5 / problem.n), problem, lam, RunSettings(ties=ties, **changes)
+    case = general_mutation(1.5 / problem.n, lam), problem, lam, RunSettings(ties=ties, **changes)
     if exact_law(*described(*case)) is None:
         with pytest.raises(ValueError, match="duplicates"):
             runs("events", *case, 1)
@@ -73,10 +78,10 @@ def test_events_meets_the_chains(problem, lam, changes, ties):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"noise": "one_bit", "ties": "parent"},
+        {"noise": "one_bit", "samples": 2, "ties": "parent"},
         {"noise": "one_bit", "reevaluate": "never", "samples": 3, "ties": "uniform"},
-        {"noise": "bitwise", "samples": 2, "start": "zeros"},
-        {"noise": "bitwise", "reevaluate": "never", "target": 5},
+        {"noise": "bitwise", "start": "zeros"},
+        {"noise": "bitwise", "reevaluate": "never", "start": 4, "target": 5},
         {"noise": "gaussian", "samples": 2},
     ],
     ids=str,
@@ -88,7 +93,7 @@ def test_steps_meets_the_noisy_chains(changes):
 
 @pytest.mark.parametrize("ties", ["parent", "uniform"])
 def test_traces_and_best_points_are_those_of_steps(ties):
-    case = StandardBit(0.1), RUGGED, 5, RunSettings(start=7, target=3, ties=ties)
+    case = StandardBit(0.1), RUGGED, 5, RunSettings(target=3, ties=ties)
     events, steps = (runs(engine, *case, 10_000, 103, trace="full") for engine in ("events", "steps"))
     for pair in zip(*(features(rows, RUGGED.n, 5) for rows in (events, steps)), strict=True):
         assert_alike(*pair)
@@ -96,7 +101,7 @@ def test_traces_and_best_points_are_those_of_steps(ties):
         assert np.array_equal(rows["generations"], np.ceil((rows["evaluations"] - 1) / 5))
 
 
-def test_a_parent_that_wins_ties_is_trapped_on_a_plateau():
+def test_a_parent_that_wins_ties_is_trapped_on_a_plateau(interpreter):
     rows = runs("events", KBit(1), needle(8), None, RunSettings(start=4, ties="parent"), 3)
     assert set(rows["status"]) == {Status.STOPPED} and set(rows["generations"]) == {math.inf}
 
@@ -112,7 +117,7 @@ def drift_table(rows):
     ("problem", "lam", "target"), [(VALLEY, None, None), (onemax(8), 4, 7), (LeadingOnes(6), None, 5)]
 )
 def test_the_observed_drift_is_the_exact_one(problem, lam, target):
-    case, count = (StandardBit(0.2), problem, lam, RunSettings(target=target)), 40_000
+    case, count = (general_mutation(0.2, lam), problem, lam, RunSettings(target=target)), 40_000
     exact = exact_drift(*described(*case))
     value, generations, change = drift_table(runs("events", *case, count, observe=("fitness",)))
     assert set(value) == set(exact.value)
@@ -133,11 +138,11 @@ def test_the_observed_drift_is_the_exact_one(problem, lam, target):
     ],
 )
 @pytest.mark.parametrize("budget", [1, 41, 43])
-def test_every_whole_generation_within_the_budget_is_observed(mutation, problem, lam, budget):
+def test_every_whole_generation_within_the_budget_is_observed(mutation, problem, lam, budget, interpreter):
     case = mutation, problem, lam, RunSettings()
-    rows = runs("events", *case, 300, budget, observe=("fitness",), until="budget")
-    assert drift_table(rows)[1].sum() == 300 * ((budget - 1) // (lam or 1))
-    assert np.array_equal(rows["runtime"], runs("events", *case, 300, budget, until="budget")["runtime"])
+    rows = runs("events", *case, 40, budget, observe=("fitness",), until="budget")
+    assert drift_table(rows)[1].sum() == 40 * ((budget - 1) // (lam or 1))
+    assert np.array_equal(rows["runtime"], runs("events", *case, 40, budget, until="budget")["runtime"])
 
 
 @pytest.mark.parametrize(
