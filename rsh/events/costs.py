@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from rsh.description import AlgorithmDescription
 from rsh.events import prices
-from rsh.events.chances import Chances
-from rsh.events.terrain import Stage, Stages, slope_stages, terrain_of
+from rsh.events.mutation_model import MutationModel
+from rsh.events.stages import Stage, Stages, shape_of, slope_stages
 
 SOON = 60e9
 """A run ends soon if it takes fewer nanoseconds than this."""
@@ -37,8 +37,8 @@ class StagedRun:
     def __init__(self, described: AlgorithmDescription, problem: Any) -> None:
         assert described.mutation is not None
         self.problem, self.n, self.lam = problem, problem.n, described.lam
-        self.chances = Chances(described.mutation, self.n)
-        self.evaluation_price = _evaluation_price(described, self.chances)
+        self.mutation = MutationModel(described.mutation, self.n)
+        self.evaluation_price = _evaluation_price(described, self.mutation)
         start, self.target = described.settings.start, described.settings.target
         self.first_zeros = None if start == "uniform" else self.n if start == "zeros" else int(start)
 
@@ -51,8 +51,8 @@ class StagedRun:
         time = cost = 0.0
         for stage, count in stages:
             # On a plateau the parent may also stand nearer to the goal, which is harder if many bits flip.
-            farthest = self.chances.at_least(stage.ahead, stage.gap)
-            nearest = self.chances.at_least(stage.ahead - stage.gap + 1, 1)
+            farthest = self.mutation.step_lower_bound(stage.ahead, stage.gap)
+            nearest = self.mutation.step_lower_bound(stage.ahead - stage.gap + 1, 1)
             evaluations = _wait(stage, min(farthest, nearest))
             if stage.tie:  # Only one offspring of a generation can take a step across a plateau.
                 evaluations *= self.lam
@@ -64,7 +64,7 @@ class StagedRun:
         events, steps = prices.SET_UP + per_run, 0.0
         left = _LONGEST if ends else max(_USUAL_BUDGET, 100.0 * self.n)
         for stage, count in stages:
-            evaluations = _wait(stage, self.chances.roughly(stage.ahead, stage.gap))
+            evaluations = _wait(stage, self.mutation.step_probability(stage.ahead, stage.gap))
             # A generation of λ offspring makes about ln λ steps at most.
             evaluations = min(max(evaluations, self.lam / (1 + math.log(self.lam))), left)
             taken = min(count, left / evaluations)
@@ -78,46 +78,46 @@ class StagedRun:
 class RunOnOnes(StagedRun):
     def __init__(self, described: AlgorithmDescription, problem: Any) -> None:
         super().__init__(described, problem)
-        self.terrain, self.accepts_ties = terrain_of(problem), described.settings.ties != "parent"
-        flips_most = self.chances.mean > max(self.n / 2, 1)
-        self.has_far_ties = self.accepts_ties and flips_most and self.terrain.has_ties
+        self.shape, self.accepts_ties = shape_of(problem), described.settings.ties != "parent"
+        flips_most = self.mutation.mean_flips > max(self.n / 2, 1)
+        self.has_far_ties = self.accepts_ties and flips_most and self.shape.has_ties
         """Then nearly every offspring may land on a distant number of ones that is as good."""
         self.climbs_quickly = (
-            self.lam == 1 and self.chances.kind != "shift" and problem.slope_end > self.n / 2
+            self.lam == 1 and self.mutation.kind != "shift" and problem.slope_end > self.n / 2
         )
         """Whether most moves are left to `rsh.events.slope`."""
 
     def costs(self) -> Costs:
-        terrain, n = self.terrain, self.n
-        if terrain.is_too_rugged():
+        shape, n = self.shape, self.n
+        if shape.is_too_rugged():
             return Costs(math.inf, math.inf, ends=False)
         if self.first_zeros is None:
             deviation = math.isqrt(n) // 2
-            worst, usual = -math.inf, min(terrain.fitness(n // 2 + d) for d in (-deviation, 0, deviation))
+            worst, usual = -math.inf, min(shape.fitness(n // 2 + d) for d in (-deviation, 0, deviation))
         else:
-            worst = usual = terrain.fitness(n - self.first_zeros)
-        goal = terrain.sign * (self.problem.optimum if self.target is None else self.target)
-        ends = self.is_sure_to_end(terrain.stages(worst, goal, self.accepts_ties))
-        stages = terrain.stages(usual, goal, self.accepts_ties)
+            worst = usual = shape.fitness(n - self.first_zeros)
+        goal = shape.sign * (self.problem.optimum if self.target is None else self.target)
+        ends = self.is_sure_to_end(shape.stages(worst, goal, self.accepts_ties))
+        stages = shape.stages(usual, goal, self.accepts_ties)
         last = stages[-1][0].ahead if stages else 0
         return self.total(
             stages, prices.INDEXED_VALUE * n + prices.BEST_POINT_BIT * min(last, n - last), ends
         )
 
     def step_price(self, stage: Stage, evaluations: float) -> float:
-        chances, share = self.chances, stage.ahead / self.n
+        mutation, share = self.mutation, stage.ahead / self.n
         improvement = self._move_price(share, self.climbs_quickly and not stage.tie)
-        if chances.fixed == self.n:  # A run has just two points, and the engine soon sees that it is stuck.
-            return improvement
-        if chances.fixed and chances.fixed % 2 == 0:
+        if mutation.fixed_flips == self.n:
+            return improvement  # A run has just two points, and the engine soon sees that it is stuck.
+        if mutation.fixed_flips and mutation.fixed_flips % 2 == 0:
             # Half of the runs are stuck with the wrong parity. The rest take about as long as with one flip.
             evaluations = min(evaluations, _wait(stage, share)) / 2
         if self.has_far_ties:
             neutral = 1.0
-        elif not stage.tie or 0 < chances.fixed < stage.gap:  # The engine soon sees that such a run is stuck.
-            return improvement
+        elif not stage.tie or 0 < mutation.fixed_flips < stage.gap:
+            return improvement  # There are no neutral moves, or the engine soon sees that the run is stuck.
         else:
-            neutral = min(2 * chances.roughly(stage.towards_tie, stage.tie), 1.0)
+            neutral = min(2 * mutation.step_probability(stage.towards_tie, stage.tie), 1.0)
         # A tie among λ offspring is settled by drawing those before it.
         draws = min(self.lam - 1, 1 / max(neutral, 1e-300)) / 2
         neutral_move = self._move_price(max(share, 1 - share), is_quick=False) + prices.TIED_SIBLING * draws
@@ -125,15 +125,15 @@ class RunOnOnes(StagedRun):
 
     def _move_price(self, share: float, is_quick: bool) -> float:
         """For a move towards the side that this share of the bits leads to."""
-        chances, flips = self.chances, self.chances.mean
-        if chances.kind == "heavy_tailed":
+        mutation, flips = self.mutation, self.mutation.mean_flips
+        if mutation.kind == "heavy_tailed":
             return prices.HEAVY_TAILED_MOVE
-        if chances.fixed == 1 and is_quick:
+        if mutation.fixed_flips == 1 and is_quick:
             return prices.ONE_BIT_SLOPE_MOVE
-        if chances.fixed:
+        if mutation.fixed_flips:
             return prices.K_BIT_MOVE + prices.K_BIT_FLIP * min(flips, self.n - flips)
-        if chances.kind == "resampling":  # Its envelope is that of the mutation that it repeats.
-            flips = self.n * chances.parameter
+        if mutation.kind == "resampling":  # Its envelope is that of the mutation that it repeats.
+            flips = self.n * mutation.parameter
         # These are the limits of `GeometricEnvelope`, in terms of the mean number of flips.
         if flips > 46 or max(flips * share, flips**2 * share * (1 - share)) > 1.4:
             return prices.TILTED_MOVE
@@ -153,13 +153,14 @@ class MonotoneRun(StagedRun):
         return self.total(stages, prices.LISTED_ZERO * zeros, ends)
 
     def step_price(self, stage: Stage, evaluations: float) -> float:
-        chances = self.chances
-        proposals = evaluations * chances.of_hitting(stage.ahead)
-        if chances.kind == "heavy_tailed":  # The large mutations take most of the time, and all are proposed.
-            return prices.HEAVY_TAILED_PROPOSAL * proposals + prices.FLIP * (chances.mean - 1) * evaluations
-        if chances.fixed == 1:
+        mutation = self.mutation
+        proposals = evaluations * mutation.hit_upper_bound(stage.ahead)
+        if mutation.kind == "heavy_tailed":  # The large mutations take most of the time, and all are built.
+            further_flips = (mutation.mean_flips - 1) * evaluations
+            return prices.HEAVY_TAILED_PROPOSAL * proposals + prices.FLIP * further_flips
+        if mutation.fixed_flips == 1:
             return proposals * prices.ONE_BIT_PROPOSAL
-        return proposals * (prices.PROPOSAL + prices.PROPOSED_FLIP * chances.mean)
+        return proposals * (prices.PROPOSAL + prices.PROPOSED_FLIP * mutation.mean_flips)
 
     def _last_zeros(self, family: str) -> int:
         """About how many zeros are left at the target. The lightest bits go last."""
@@ -175,30 +176,30 @@ class MonotoneRun(StagedRun):
 def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
     """Every other level is visited, and improvements only become rarer from each to the next."""
     assert described.mutation is not None
-    n, target, chances = problem.n, described.settings.target, Chances(described.mutation, problem.n)
+    n, target, mutation = problem.n, described.settings.target, MutationModel(described.mutation, problem.n)
     levels = n if target is None else math.ceil(max(target, 0))
     if levels == 0:
         return Costs(prices.SET_UP, 0.0, ends=True)
-    last, middle = chances.of_extending_prefix(levels - 1), chances.of_extending_prefix(levels // 2)
+    last, middle = mutation.prefix_probability(levels - 1), mutation.prefix_probability(levels // 2)
     evaluations = (levels / max(middle, 1 / _LONGEST) + 1 / max(last, 1 / _LONGEST)) / 2
-    steps = evaluations * _evaluation_price(described, chances)
+    steps = evaluations * _evaluation_price(described, mutation)
     return Costs(prices.SET_UP + prices.LEADING_ONE * levels, steps, ends=levels < _LONGEST * last)
 
 
-def _evaluation_price(described: AlgorithmDescription, chances: Chances) -> float:
+def _evaluation_price(described: AlgorithmDescription, mutation: MutationModel) -> float:
     is_plain = described.loop == "one_plus_one" and described.settings.ties == "offspring"
-    if is_plain and chances.kind in ("standard", "resampling", "shift") and chances.mean <= 4:
-        in_short_runs = min(prices.QUEUE_IN_SHORT_RUNS / chances.n, prices.QUEUE_AT_MOST)
-        return prices.QUEUED_EVALUATION + prices.QUEUED_FLIP * chances.mean + in_short_runs
-    if chances.fixed == 1:
+    if is_plain and mutation.kind in ("standard", "resampling", "shift") and mutation.mean_flips <= 4:
+        in_short_runs = min(prices.QUEUE_IN_SHORT_RUNS / mutation.n, prices.QUEUE_AT_MOST)
+        return prices.QUEUED_EVALUATION + prices.QUEUED_FLIP * mutation.mean_flips + in_short_runs
+    if mutation.fixed_flips == 1:
         price = prices.ONE_BIT_EVALUATION
-    elif chances.kind == "heavy_tailed":  # Most large mutations are known to fail, and skipped.
-        price = prices.HEAVY_TAILED_EVALUATION + prices.FLIP * math.sqrt(chances.mean)
+    elif mutation.kind == "heavy_tailed":  # Most large mutations are known to fail, and skipped.
+        price = prices.HEAVY_TAILED_EVALUATION + prices.FLIP * math.sqrt(mutation.mean_flips)
     else:
-        price = prices.EVALUATION + prices.FLIP * chances.mean
+        price = prices.EVALUATION + prices.FLIP * mutation.mean_flips
     if described.loop == "one_plus_one":
         return price
-    return price + (prices.POPULATION_WITH_ONE_BIT if chances.fixed == 1 else prices.POPULATION)
+    return price + (prices.POPULATION_WITH_ONE_BIT if mutation.fixed_flips == 1 else prices.POPULATION)
 
 
 def _wait(stage: Stage, probability: float) -> float:

@@ -17,7 +17,7 @@ from rsh.events.monotone import MONOTONE_FAMILIES, MonotoneEvents
 from rsh.events.offspring import KBitLaw, StandardBitLaw, offspring_law, power_law
 from rsh.events.ones import OnesEvents
 from rsh.events.slope import SlopeEvents, slope_for
-from rsh.events.terrain import terrain_of
+from rsh.events.stages import shape_of
 from rsh.events.zeros import HeavyTailedCounts, TabulatedCounts
 from rsh.identify import describe_algorithm, describe_as_built
 from rsh.run_settings import RunSettings
@@ -59,10 +59,10 @@ def objection(described: AlgorithmDescription | None, problem: Any, observe: Seq
     if others := sorted(set(observe) - {"fitness"}):
         return f"can observe only fitness, not {', '.join(others)}"
     if function.family == "ones":
-        terrain = terrain_of(problem)
-        if (u := terrain.first_without_value) is not None:
+        shape = shape_of(problem)
+        if (u := shape.first_without_value) is not None:
             return f"needs a value for every number of ones, and {u} has none"
-        if settings.ties == "duplicates_first" and lam > 1 and terrain.has_ties:
+        if settings.ties == "duplicates_first" and lam > 1 and shape.has_ties:
             return "does not know which of several offspring are duplicates"
         return ""
     if function.family not in ("leadingones", *MONOTONE_FAMILIES):

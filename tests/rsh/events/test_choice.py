@@ -9,7 +9,7 @@ from heuristics import build
 from test_events_settings import described, fitted
 
 from rsh.events.choice import assess
-from rsh.events.terrain import Stage, Terrain
+from rsh.events.stages import Stage, TableShape
 from rsh.operators.mutation import HeavyTailed, KBit, Resampling, Shift, StandardBit
 from rsh.problems.leading import BinVal, LeadingOnes
 from rsh.problems.linear import Linear
@@ -177,8 +177,8 @@ def test_an_objection_rules_out_the_rest():
 
 
 def test_the_stages_of_a_table():
-    terrain = Terrain(Unitation([9, 1, 2, 3, 0, 0, 4, 4, 9]))
-    assert terrain.stages(2, 9, accepts_ties=False) == [
+    shape = TableShape(Unitation([9, 1, 2, 3, 0, 0, 4, 4, 9]))
+    assert shape.stages(2, 9, accepts_ties=False) == [
         (Stage(6), 1),
         (Stage(5, 3), 1),
         (Stage(2, 2), 1),

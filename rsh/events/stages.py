@@ -14,7 +14,7 @@ import numpy as np
 from rsh.fitness import fitness_sign
 from rsh.problems.unitation import Unitation
 
-_MOST_CORNERS = 100_000
+_MOST_BREAKPOINTS = 100_000
 """A table that changes its trend more often is not analysed."""
 
 
@@ -45,8 +45,8 @@ def slope_stages(ahead: int, steps: int) -> Iterator[tuple[Stage, int]]:
         ahead -= count
 
 
-class Terrain:
-    """It goes through the table once. From then on its work depends on the number of corners, not on n."""
+class TableShape:
+    """Reads a table of values once. Later work depends on how often its trend changes, and not on n."""
 
     def __init__(self, problem: Unitation) -> None:
         self.n, self.table, self.sign = problem.n, problem.table, fitness_sign(problem.maximize)
@@ -64,13 +64,13 @@ class Terrain:
         return len(np.unique(self.table)) <= self.n
 
     def is_too_rugged(self) -> bool:
-        return len(self._corners) > _MOST_CORNERS
+        return len(self._breakpoints) > _MOST_BREAKPOINTS
 
     def stages(self, start: float, goal: float, accepts_ties: bool) -> Stages:
         """The steps from all numbers of ones with a fitness of at least `start` and below `goal`."""
         if (key := (start, goal, accepts_ties)) not in self._stages:
             # A plateau comes before the step that leads off its edge.
-            found = [*self._flats(start, goal, accepts_ties), *self._slopes(start, goal)]
+            found = [*self._plateaus(start, goal, accepts_ties), *self._slopes(start, goal)]
             counts: Counter[Stage] = Counter()
             for _, stage, count in sorted(found, key=lambda each: each[0]):
                 counts[stage] += count
@@ -78,14 +78,14 @@ class Terrain:
         return self._stages[key]
 
     @functools.cached_property
-    def _corners(self) -> list[int]:
+    def _breakpoints(self) -> list[int]:
         """From each to the next, the table only rises, only falls, or is constant."""
         later, earlier = self.table[1:], self.table[:-1]
         trend = (later > earlier).view(np.int8) - (later < earlier).view(np.int8)
-        return [0, *(np.flatnonzero(trend[1:] != trend[:-1])[:_MOST_CORNERS] + 1).tolist(), self.n]
+        return [0, *(np.flatnonzero(trend[1:] != trend[:-1])[:_MOST_BREAKPOINTS] + 1).tolist(), self.n]
 
     def _slopes(self, start: float, goal: float) -> Iterator[tuple[float, Stage, int]]:
-        for left, right in itertools.pairwise(self._corners):
+        for left, right in itertools.pairwise(self._breakpoints):
             if self.fitness(left) == self.fitness(right):
                 continue
             rises = self.fitness(left) < self.fitness(right)
@@ -97,41 +97,41 @@ class Terrain:
                 yield self.fitness(path.start), stage, count
                 path = path[count:]
 
-    def _flats(self, start: float, goal: float, accepts_ties: bool) -> Iterator[tuple[float, Stage, int]]:
+    def _plateaus(self, start: float, goal: float, accepts_ties: bool) -> Iterator[tuple[float, Stage, int]]:
         """The way off each plateau and local optimum."""
-        flats = sorted(flat for flat in self._find_flats() if start <= flat[0] < goal)
-        if not flats:
+        plateaus = sorted(each for each in self._find_plateaus() if start <= each[0] < goal)
+        if not plateaus:
             return
-        below, above = self._next_better(self._corners[::-1]), self._next_better(self._corners)
-        for i, (level, low, high) in enumerate(flats):
+        below, above = self._next_better(self._breakpoints[::-1]), self._next_better(self._breakpoints)
+        for i, (level, low, high) in enumerate(plateaus):
             # By symmetry, the way down is the way up for the number of zeros.
             ways = [(low, high, above[high])] if high in above else []
             ways += [(self.n - high, self.n - low, self.n - below[low])] if low in below else []
             stage = min((self._way_up(*way, accepts_ties) for way in ways), key=self._difficulty)
             if accepts_ties:
                 equals = [
-                    end for other in flats[max(i - 1, 0) : i + 2] if other[0] == level for end in other[1:]
+                    end for other in plateaus[max(i - 1, 0) : i + 2] if other[0] == level for end in other[1:]
                 ]
                 stage = stage._replace(**self._nearest_tie(low, high, equals))
             yield level, stage, 1
 
-    def _find_flats(self) -> Iterator[tuple[float, int, int]]:
+    def _find_plateaus(self) -> Iterator[tuple[float, int, int]]:
         """The fitness and the two ends of each plateau and each local optimum."""
-        for left, right in itertools.pairwise(self._corners):
+        for left, right in itertools.pairwise(self._breakpoints):
             if self.fitness(left) == self.fitness(right):
                 yield self.fitness(left), left, right
-        for u in self._corners:
+        for u in self._breakpoints:
             if all(self.fitness(v) < self.fitness(u) for v in (u - 1, u + 1) if 0 <= v <= self.n):
                 yield self.fitness(u), u, u
 
-    def _next_better(self, corners: Sequence[int]) -> dict[int, int]:
-        """For each corner that has one, the first better number of ones in the direction of the list."""
-        better, waiting = {}, [corners[0]]
-        for before, corner in itertools.pairwise(corners):
-            path = range(before, corner + 1) if before < corner else range(before, corner - 1, -1)
-            while waiting and (level := self.fitness(waiting[-1])) < self.fitness(corner):
+    def _next_better(self, breakpoints: Sequence[int]) -> dict[int, int]:
+        """For each breakpoint that has one, the first better number of ones in the direction of the list."""
+        better, waiting = {}, [breakpoints[0]]
+        for before, point in itertools.pairwise(breakpoints):
+            path = range(before, point + 1) if before < point else range(before, point - 1, -1)
+            while waiting and (level := self.fitness(waiting[-1])) < self.fitness(point):
                 better[waiting.pop()] = path[bisect_right(path, level, key=self.fitness)]
-            waiting.append(corner)
+            waiting.append(point)
         return better
 
     def _way_up(self, low: int, high: int, better: int, accepts_ties: bool) -> Stage:
@@ -166,14 +166,14 @@ class Terrain:
         }
 
 
-_terrains: weakref.WeakKeyDictionary[Unitation, Terrain] = weakref.WeakKeyDictionary()
+_shapes: weakref.WeakKeyDictionary[Unitation, TableShape] = weakref.WeakKeyDictionary()
 
 
-def terrain_of(problem: Unitation) -> Terrain:
+def shape_of(problem: Unitation) -> TableShape:
     """The cells of a sweep that have the same problem share it."""
-    if problem not in _terrains or _terrains[problem].table is not problem.table:
-        _terrains[problem] = Terrain(problem)
-    return _terrains[problem]
+    if problem not in _shapes or _shapes[problem].table is not problem.table:
+        _shapes[problem] = TableShape(problem)
+    return _shapes[problem]
 
 
 def log_binomial(n: int, k: int) -> float:
@@ -183,6 +183,6 @@ def log_binomial(n: int, k: int) -> float:
 
 
 def _coarse(count: int) -> int:
-    """Rounded down to four binary digits, so that a table with many corners has few different stages."""
+    """Rounded down to four binary digits, so that a table with many breakpoints has few different stages."""
     dropped = max(count.bit_length() - 4, 0)
     return count >> dropped << dropped

@@ -5,38 +5,38 @@ from collections.abc import Callable
 
 from rsh.description import MutationDescription
 from rsh.events.envelopes import chernoff_bound
-from rsh.events.terrain import log_binomial
+from rsh.events.stages import log_binomial
 
 
-class Chances:
+class MutationModel:
     """A step needs `gap` more flips among the `ahead` bits than among the others."""
 
     def __init__(self, mutation: MutationDescription, n: int) -> None:
         self.n, self.kind, self.parameter = n, mutation.kind, mutation.parameter
-        self.fixed = 0
+        self.fixed_flips = 0
         """The number of flips if that is always the same, else 0."""
         self.scale, self.shifted = 1.0, 0.0
         if self.kind == "heavy_tailed":
             self.scale = 1 / _power_sum(self.parameter, n // 2)
-            self.mean = self.scale * _power_sum(self.parameter - 1, n // 2)
+            self.mean_flips = self.scale * _power_sum(self.parameter - 1, n // 2)
         elif self.kind == "k_bit" or self.parameter == 1:
-            self.mean = self.fixed = int(self.parameter) if self.kind == "k_bit" else n
+            self.mean_flips = self.fixed_flips = int(self.parameter) if self.kind == "k_bit" else n
         else:
             log_unchanged = n * math.log1p(-self.parameter)
             self.shifted = math.exp(log_unchanged) if self.kind == "shift" else 0.0
             self.scale = -1 / math.expm1(log_unchanged) if self.kind == "resampling" else 1.0
-            self.mean = min(self.scale * n * self.parameter + self.shifted, n)
+            self.mean_flips = min(self.scale * n * self.parameter + self.shifted, n)
 
-    def at_least(self, ahead: int, gap: int) -> float:
+    def step_lower_bound(self, ahead: int, gap: int) -> float:
         """The probability of flipping `gap` of the bits ahead and no other."""
         ways = log_binomial(ahead, gap)
-        if self.fixed:
-            return math.exp(ways - log_binomial(self.n, gap)) if gap == self.fixed else 0.0
+        if self.fixed_flips:
+            return math.exp(ways - log_binomial(self.n, gap)) if gap == self.fixed_flips else 0.0
         return self._mixed(ahead, gap, lambda rate: self._only(ways, gap, rate))
 
-    def roughly(self, ahead: int, gap: int) -> float:
+    def step_probability(self, ahead: int, gap: int) -> float:
         """The probability of such a step or a longer one. Chernoff's bound is about e times too large."""
-        n, k = self.n, self.fixed
+        n, k = self.n, self.fixed_flips
         if k:
             hits = max((k + gap + 1) // 2, k * ahead // n)
             return math.exp(
@@ -51,19 +51,19 @@ class Chances:
 
         return min(self._mixed(ahead, gap, at_rate), 1.0)
 
-    def of_hitting(self, bits: int) -> float:
+    def hit_upper_bound(self, bits: int) -> float:
         """A bound on the probability of flipping any of that many bits."""
         share = bits / self.n
         if self.kind != "heavy_tailed":
-            return min(self.mean * share, 1.0)
+            return min(self.mean_flips * share, 1.0)
         last = min(self.n // bits, self.n // 2)
         return 1 - self.scale * (
             _power_sum(self.parameter, last) - share * _power_sum(self.parameter - 1, last)
         )
 
-    def of_extending_prefix(self, length: int) -> float:
+    def prefix_probability(self, length: int) -> float:
         """The probability of flipping a given bit, and none of `length` others."""
-        n, k = self.n, self.fixed
+        n, k = self.n, self.fixed_flips
         if k:
             return math.exp(log_binomial(n - length - 1, k - 1) - log_binomial(n, k))
         return self._mixed(1, 1, lambda rate: rate * math.exp(length * math.log1p(-rate)))
