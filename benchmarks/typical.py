@@ -63,9 +63,10 @@ CASES: dict[str, Pace] = {
 
 def best_peer(ds: xr.Dataset, pace: Pace) -> tuple[float, str]:
     """The seconds for the dataset's evaluations, and the peer that is best at the largest n."""
-    runs = ds.to_dataframe().dropna(subset="evaluations").reset_index().drop_duplicates(["cell", "run"])
+    positions = ds.cell.to_dataframe().assign(evaluations=ds.evaluations.sum("run").to_series())
+    cells = positions.reset_index().drop_duplicates("cell")
     seconds, peer = 0.0, ""
-    for n, evaluations in runs.groupby("n").evaluations.sum().items():
+    for n, evaluations in cells.groupby("n").evaluations.sum().items():
         each, peer = pace(n)
         seconds += evaluations * each
     return seconds / CPU_COUNT, peer
