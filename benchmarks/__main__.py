@@ -4,8 +4,8 @@ import importlib
 import sys
 from pathlib import Path
 
-# These measure results and not speed, and take a quarter of an hour or more: ask for them by name.
-ON_REQUEST = {"ego_peers", "ego_quality", "onell"}
+# These measure results and not speed, for docs/quality.md: ask for them by name.
+ON_REQUEST = {"ego_peers", "ego_quality", "growth", "onell", "precision", "verdicts"}
 NO_TOPICS = {"ego_optimizers", "ego_problems", "harness"}
 ALL = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - NO_TOPICS - ON_REQUEST)
 

@@ -59,15 +59,21 @@ def _seconds(run: Callable[[int], np.ndarray], seeds: int, steps: int, design: i
     return (time.process_time() - start) * steps / done
 
 
+def egobox_seconds(problem: Any, transform: str, design: int, budget: int, seeds: int) -> float:
+    def transformed(x: np.ndarray) -> float:
+        return TRANSFORMS[transform].apply(problem.state(x))
+
+    def run(seed: int) -> np.ndarray:
+        return egobox(transformed, bounds_of(problem), design, budget, seed, False)
+
+    return _seconds(run, seeds, budget - design, design)
+
+
 def _compare(
     what: str, problem: Any, transform: str, design: int, budget: int, seeds: int, **variants: dict[str, Any]
 ) -> Iterator[Figure]:
     f, bounds, steps = problem.state, bounds_of(problem), budget - design
-
-    def peer(seed: int) -> np.ndarray:
-        return egobox(lambda x: TRANSFORMS[transform].apply(f(x)), bounds, design, budget, seed, False)
-
-    theirs = _seconds(peer, seeds, steps, design)
+    theirs = egobox_seconds(problem, transform, design, budget, seeds)
     for name, options in variants.items():
 
         def run(seed: int, options: dict[str, Any] = options) -> np.ndarray:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from benchmarks._runtimes import RUNTIME_SHAPES, Sampler, law_and_sampler
 from benchmarks.harness import Figure
-from benchmarks.theory import RUNTIME_SHAPES, Sampler, law_and_sampler
 from pipeline.analysis.precision import runs_needed
 from pipeline.analysis.summary import mean_interval
 from pipeline.analysis.verdicts import LEVEL, weigh

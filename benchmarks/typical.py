@@ -13,11 +13,13 @@ from pathlib import Path
 
 import xarray as xr
 from dask.system import CPU_COUNT
+from threadpoolctl import threadpool_limits
 
-from benchmarks import multiobjective, objectives
+from benchmarks import ego, multiobjective, objectives
 from benchmarks._evaluations import swept
 from benchmarks.harness import ROOT, Figure
 from benchmarks.onemax import ioh_loop
+from rsh.surrogate.options import paper_size
 
 Pace = Callable[[int], tuple[float, str]]
 """For a size n, the best peer's seconds per evaluation, and its name."""
@@ -45,6 +47,12 @@ def nsga2(n: int) -> tuple[float, str]:
     return multiobjective.pymoo("nsga2", multiobjective.oneminmax(2), n, 4 * (n + 1)), "pymoo"
 
 
+def egobox(n: int) -> tuple[float, str]:
+    problem, transform, budget = ego.PAPER["Hartman 6"]
+    with threadpool_limits(1):
+        return ego.egobox_seconds(problem, transform, paper_size(n), budget, seeds=2) / budget, "egobox"
+
+
 CASES: dict[str, Pace] = {
     "+sweep=onemax": on_onemax,
     "algorithm=one_plus_one problem=onemax n=30000 runs=1000": on_onemax,
@@ -58,6 +66,7 @@ CASES: dict[str, Pace] = {
         moptipy, "one_plus_one", "own"
     ),
     "algorithm=nsga2 mu=404 problem=oneminmax n=100 runs=1000": nsga2,
+    "algorithm=ego design=paper problem=hartman6 runs=200 budget=130 until=budget": egobox,
 }
 
 

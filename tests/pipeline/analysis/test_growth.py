@@ -1,11 +1,12 @@
-"""Growth laws and the best rate on plain arrays. `python -m benchmarks theory` has the full simulations."""
+"""Growth laws and the best rate on plain arrays. `python -m benchmarks growth` has the full simulations."""
 
 import math
 
 import numpy as np
 import pytest
 
-from benchmarks.theory import HELD_OUT_FAMILY, TUNING_FAMILY, coverage, described, ea, growth_score
+from benchmarks._runtimes import described, ea
+from benchmarks.growth import HELD_OUT_FAMILY, TUNING_FAMILY, coverage, growth_score
 from pipeline.analysis.best_rate import bracket
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.growth import _series_rows

@@ -7,7 +7,7 @@ from scipy import stats
 from support import quick
 
 import pipeline
-from benchmarks.theory import mean_coverage
+from benchmarks.verdicts import mean_coverage
 from pipeline.analysis.bounds import bounds
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.summary import mean_interval, summary, summary_row

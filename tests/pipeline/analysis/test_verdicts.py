@@ -1,4 +1,4 @@
-"""The tests of a sample against a value. `python -m benchmarks theory` has the simulations at full size."""
+"""The tests of a sample against a value. `python -m benchmarks verdicts` has the simulations at full size."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom
 
-from benchmarks.theory import false_alarms, power
+from benchmarks.verdicts import false_alarms, power
 from pipeline.analysis.verdicts import LEVEL, Evidence, above_bound, chernoff, holm, verdicts, weigh
 from rsh.theory.law import GeometricLaw
 

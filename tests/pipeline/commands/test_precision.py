@@ -6,8 +6,8 @@ from folder_helpers import merge
 from support import assert_same, quick, quick_without_zarr, stored
 
 import pipeline
+from benchmarks._runtimes import RUNTIME_SHAPES
 from benchmarks.precision import coverage, false_alarms
-from benchmarks.theory import RUNTIME_SHAPES
 from pipeline.analysis.precision import COUNTS, relative_error, runs_needed
 from pipeline.analysis.summary import summary
 from pipeline.cli import main
