@@ -21,10 +21,11 @@ GROUPS = [
     ("algorithm=one_plus_one_swap problem=sorting", 1e5, ""),
     ("algorithm=one_plus_one_es problem=[sphere,rastrigin]", 300, ""),
 ]
+# About 2·10^8 evaluations each, so that the start-up counts for little.
 FROM_PAPERS = [
-    ("algorithm=cga mu=200 problem=jump n=1000 k=4 budget=1e7 runs=10", "≤ 20"),
-    ("algorithm=ollga_self_adjusting problem=jump n=1000 k=4 budget=1e7 runs=5", "≤ 60"),
-    ("algorithm=ga_uniform mu=50 lam=1 problem=onemax n=50000 runs=30", "≤ 12"),
+    ("algorithm=cga mu=200 problem=jump n=1000 k=4 budget=1e7 runs=10000", "≤ 20"),
+    ("algorithm=ollga_self_adjusting problem=jump n=1000 k=4 budget=1e7 runs=20", "≤ 60"),
+    ("algorithm=ga_uniform mu=50 lam=1 problem=onemax n=50000 runs=150", "≤ 12"),
 ]
 
 

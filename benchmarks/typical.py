@@ -22,7 +22,7 @@ from benchmarks.onemax import ioh_loop
 from rsh.surrogate.options import paper_size
 
 Pace = Callable[[int], tuple[float, str]]
-"""For a size n, the best peer's seconds per evaluation, and its name."""
+"""For a size n, or 0 if the problem has its own, the best peer's seconds per evaluation, and its name."""
 
 
 @functools.cache
@@ -47,10 +47,11 @@ def nsga2(n: int) -> tuple[float, str]:
     return multiobjective.pymoo("nsga2", multiobjective.oneminmax(2), n, 4 * (n + 1)), "pymoo"
 
 
-def egobox(n: int) -> tuple[float, str]:
+def egobox(_: int) -> tuple[float, str]:
     problem, transform, budget = ego.PAPER["Hartman 6"]
     with threadpool_limits(1):
-        return ego.egobox_seconds(problem, transform, paper_size(n), budget, seeds=2) / budget, "egobox"
+        seconds = ego.egobox_seconds(problem, transform, paper_size(problem.n), budget, seeds=2)
+    return seconds / budget, "egobox"
 
 
 CASES: dict[str, Pace] = {
@@ -74,8 +75,9 @@ def best_peer(ds: xr.Dataset, pace: Pace) -> tuple[float, str]:
     """The seconds for the dataset's evaluations, and the peer that is best at the largest n."""
     positions = ds.cell.to_dataframe().assign(evaluations=ds.evaluations.sum("run").to_series())
     cells = positions.reset_index().drop_duplicates("cell")
+    by_size = cells.groupby("n").evaluations.sum() if "n" in cells else {0: cells.evaluations.sum()}
     seconds, peer = 0.0, ""
-    for n, evaluations in cells.groupby("n").evaluations.sum().items():
+    for n, evaluations in by_size.items():
         each, peer = pace(n)
         seconds += evaluations * each
     return seconds / CPU_COUNT, peer
