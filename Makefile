@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/has-core
 	$(BIN)/python -m pipeline +sweep=onemax
 
+# By default xdist starts files with few tests last. Those of Slurm would then wait beside idle cores.
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder
 
 # The main job and the store, with few further packages, so that it runs on the newest Python.
 test-core: $(VENV)/has-test-core
