@@ -119,6 +119,8 @@ def _dispatch(arguments: list[str]) -> int:
         raise BadInput(f"There is no command '{command}'.{hint}")
     if options.yes and command != "remove":
         raise BadInput("Only remove takes --yes.")
+    if options.cfg and command in _OPERANDS:
+        raise BadInput("Only a sweep, plan and submit take --cfg.")
     if command in _OPERANDS:
         operands = _operands(command, options, arguments)
     elif options.cfg:

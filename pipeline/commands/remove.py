@@ -39,6 +39,11 @@ def main(
             print(f"This has been removed from {folder} already.")
             write_derived_files(folder, with_report)  # The command may have been broken off before that.
             return 0
+        if unplaced := manifest.requests.keys() - manifest.cells.keys():
+            raise BadInput(
+                f"{folder} does not say which settings {count(len(unplaced), 'cell')} had, so removing "
+                "others would lose them. Run its sweep once more first."
+            )
         removal = Removal(folder, manifest, given)
         rest = reduced(manifest, removal.others) if removal.others else None
         lines = _shared_cells(removal)

@@ -27,7 +27,10 @@ AUTO = "(auto)"
 """The `size` of a problem whose n is known only once it is built. No formula is spelled like this."""
 FROM_GRAPH = "(graph)"
 """The `size` of a problem on a graph from a file."""
-_LATER_DEFAULTS = (("added", False), ("bits", ""), ("replaces", ()), ("display_name", ""))
+_OMITTED = (
+    *(("min", -math.inf), ("above", -math.inf), ("max", math.inf)),
+    *(("added", False), ("bits", ""), ("replaces", ()), ("display_name", "")),
+)
 """Properties of parameters that are stored only where they are set."""
 
 _SLOT = re.compile(r"\$\{(.*)\}")
@@ -138,11 +141,7 @@ class Component:
 
     def to_json(self) -> dict[str, Any]:
         parameters = {
-            name: {
-                key: value
-                for key, value in vars(parameter).items()
-                if value not in (math.inf, -math.inf) and (key, value) not in _LATER_DEFAULTS
-            }
+            name: {key: value for key, value in vars(parameter).items() if (key, value) not in _OMITTED}
             for name, parameter in self.parameters.items()
         }
         content = vars(self) | {"parameters": parameters}
@@ -156,9 +155,11 @@ class Component:
 
     @staticmethod
     def from_json(entry: dict[str, Any]) -> "Component":
+        # Format 1 leaves out a default that is infinite. Where there is no default, it has null.
+        stored = {name: {"default": math.inf} | fields for name, fields in entry["parameters"].items()}
         parameters = {
             name: Parameter(**fields | {key: tuple(fields.get(key, ())) for key in ("words", "replaces")})
-            for name, fields in entry["parameters"].items()
+            for name, fields in stored.items()
         }
         return replace(Component(**entry), parameters=parameters, trusted=False)
 

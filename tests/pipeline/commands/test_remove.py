@@ -1,5 +1,6 @@
 """`remove` leaves the folder that the remaining cells alone would have made."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 from folder_helpers import assert_same_runs, every_file, remove, states_on_the_way
 from support import DATA, assert_same, quick, quick_without_zarr, stored, write
-from user_code_helpers import project, sweep
+from user_code_helpers import OF_BITS, project, sweep
 
 from pipeline.cli import main
 from pipeline.store import lock
 from pipeline.store.manifest_file import load_manifest
+from pipeline.store.record import Appender
 from pipeline.store.writer import read_ledger
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -139,3 +141,36 @@ def test_killed_anywhere_it_leaves_the_old_or_the_new_folder(x, grid, monkeypatc
         ]
         assert new is None or stored("x").equals(new)
     assert new is None or seen == {20, 12}
+
+
+def test_asking_for_the_settings_removes_nothing(x):
+    before = every_file("x")
+    assert main(["remove", "x", "n=10", "--yes", "--cfg", "job"]) == 2 and every_file("x") == before
+
+
+def with_infinite_default(default):
+    """Sweeps into x, and returns the runtimes on the problem that has such a parameter."""
+    keys = f"cap: ${{cap}}\noptimum: ${{n}}\nparameters:\n  cap: {default}\n"
+    project("def f(x, cap):\n    return x.sum()", OF_BITS + keys)
+    ds = quick("algorithm=rls", "problem=[mine,onemax]", "n=8", "runs=3", "out=x")
+    return ds.runtime.sel(problem="mine").values.ravel().tolist()
+
+
+@pytest.mark.parametrize("default", [".inf", "-.inf"])
+def test_a_problem_with_an_infinite_default_keeps_its_runs(default, interpreter):
+    runtimes = with_infinite_default(default)
+    remove("x", "problem=onemax")
+    assert stored("x").runtime.values.ravel().tolist() == runtimes
+
+
+@pytest.mark.parametrize("default", [".inf", "-.inf"])
+def test_an_infinite_default_that_format_1_left_out_costs_no_runs(default, interpreter):
+    runtimes = with_infinite_default(default)
+    content = json.loads(Path("x/manifest.json").read_text())
+    del content["components"]["problem/mine"]["parameters"]["cap"]["default"]
+    Appender(Path("x")).save_manifest(json.dumps(content).encode())
+    if default == "-.inf":
+        assert main(["remove", "x", "problem=onemax", "--yes"]) == 2
+        with_infinite_default(default)
+    remove("x", "problem=onemax")
+    assert stored("x").runtime.values.ravel().tolist() == runtimes
