@@ -65,7 +65,9 @@ class Redo:
                 current_code |= {*each.code_names()} - functions
         outdated = {cell.id for cell in stored.grid.cells if _is_edited(cell, self._edited)}
         requests = {
-            id: request._replace(runs=request.asked_runs, added_runs=0) if id in self.cells else request
+            id: request._replace(runs=request.asked_runs, added_runs=0, observe=())
+            if id in self.cells
+            else request
             for id, request in stored.requests.items()
         }
         return replace(

@@ -176,3 +176,23 @@ def test_runs_that_have_lost_their_observations_keep_their_results_and_are_obser
     np.testing.assert_array_equal(
         Record("x").rows(ds.cell.item(), range(3), "observed")["observed_sum"], expected
     )
+
+
+OBSERVING = """
+from rsh.algorithms.base import Algorithm
+
+class Mine(Algorithm):
+    def search(self, run):
+        x = run.problem.space.new()
+        while run.next_generation():
+            run.evaluate(x)
+            run.observe("NAME", 1.0)
+"""
+
+
+def test_redo_forgets_the_names_that_the_old_code_offered(interpreter):
+    write("conf/algorithm/mine.yaml", "_target_: mine.Mine")
+    for name, redo in ("old", []), ("newer", ["redo=mine"]):
+        write("mine.py", OBSERVING.replace("NAME", name))
+        ds = quick("algorithm=mine", *RLS[1:], "runs=2", "budget=5", f"observe={name}", "out=x", *redo)
+        assert ds.observed_names.item() == name
