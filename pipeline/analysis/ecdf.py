@@ -57,10 +57,12 @@ def ecdf_curve(times: np.ndarray, budgets: np.ndarray) -> Curve:
     """The share of `times` within each budget, and its mean over the budgets from 1 to the last.
 
     `area` weighs budgets as a logarithmic axis does, and `linear_area` weighs all whole numbers alike. Both
-    come from the times themselves, so the budgets in between do not matter. NaN times do not count.
+    come from the times themselves, so the budgets in between do not matter. One unknown time, a NaN, makes
+    all unknown.
     """
-    ordered, end = np.sort(times[~np.isnan(times)]), float(budgets[-1])
-    hits, size = ordered[: np.searchsorted(ordered, end, "right")], ordered.size or math.nan
+    ordered, end = np.sort(times, axis=None), float(budgets[-1])
+    hits = ordered[: np.searchsorted(ordered, end, "right")]
+    size = math.nan if np.isnan(ordered).any() or not ordered.size else ordered.size
     return {
         "budget": budgets,
         "ecdf": np.searchsorted(hits, budgets, "right") / size,

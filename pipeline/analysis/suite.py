@@ -47,7 +47,7 @@ class SuiteRuns:
     def least_regret(self, attributes: dict[str, Any]) -> float:
         """The regret at which the runs were stopped as solved, so that they say nothing of lower ones."""
         if attributes.get("until") == "budget" or attributes.get("engine") == "imported":
-            return 0.0
+            return max(0.0, *(-each.last_target for each in self.traces))
         return max(each.sample.target or attributes["tolerance"] for each in self.traces)
 
     def ecdf(self, targets: np.ndarray, budgets: np.ndarray) -> np.ndarray:
@@ -74,7 +74,8 @@ def known_targets(all_runs: list[SuiteRuns], attributes: dict[str, Any]) -> np.n
     is_thinned = any(each.thinned.any() for runs in all_runs for each in runs.traces)
     targets = COMPACT_TARGETS if is_thinned else COCO_TARGETS
     least = max(runs.least_regret(attributes) for runs in all_runs)
-    return targets[(targets >= least) | np.isclose(targets, least, rtol=1e-12, atol=0)]
+    targets = np.where(np.isclose(targets, least, rtol=1e-12, atol=0), least, targets)
+    return targets[targets >= least]
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

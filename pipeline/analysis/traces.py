@@ -72,10 +72,7 @@ class Traces:
         self.evaluations, self.solved = rows["evaluations"], rows["runtime"] < np.inf
         self.target = np.nan if sample.target is None or self.relative else sample.sign * sample.target
         self.last_target = np.inf
-        """Some runs were stopped at this fitness, the cell's `target`, so they say nothing of higher ones."""
-        stopped = (rows["runtime"] == self.evaluations) & (self.evaluations < sample.budget)
-        if sample.target is not None and stopped.any():
-            self.last_target = float(np.min(sample.sign * (sample.target - self._origins[stopped])))
+        """Some runs were stopped as solved at this fitness, so they say nothing of higher ones."""
         full, improvements = rows["trace_level"] == TRACE_LEVELS.index("full"), rows["improvements"]
         stored = np.where(full, improvements, np.minimum(improvements, _COMPACT_LENGTH))
         block_numbers = np.cumsum(stored + LEVELS) // BLOCK
@@ -95,6 +92,7 @@ class Traces:
         for block in self._blocks():
             self.thinned[block.runs] = block.lengths < improvements[block.runs]
             self._note_ranges(block)
+        self._note_last_target(rows["runtime"])
 
     def values_of(self, fitness: np.ndarray) -> np.ndarray:
         """In the problem's own sign, or as distances. Adding zero turns −0.0 into 0.0."""
@@ -108,6 +106,18 @@ class Traces:
         fractions = (values - np.floor(values))[finite] * 1024
         self.whole = self.whole and not fractions.any()
         self.real = self.real or bool((fractions != np.floor(fractions)).any())
+
+    def _note_last_target(self, runtime: np.ndarray) -> None:
+        """It is the cell's `target`, or else the worst value at which the `tolerance` has stopped a run."""
+        sample = self.sample
+        stopped = (runtime == self.evaluations) & (self.evaluations < sample.budget)
+        if sample.target is not None:
+            stopped_at = sample.sign * (sample.target - self._origins[stopped])
+        elif (self.evaluations > runtime).any():  # Runs went on once they were solved.
+            return
+        else:
+            stopped_at = self.last[stopped & (self.last < self.optimum)]
+        self.last_target = float(stopped_at.min(initial=np.inf))
 
     def _read(self, start: int, stop: int) -> TraceBlock:
         rows = self.record.rows(self.sample.id, self.run[start:stop], "trace")

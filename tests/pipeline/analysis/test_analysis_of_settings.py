@@ -46,6 +46,16 @@ def test_curves_end_at_the_target_and_give_the_runtime_there():
     np.testing.assert_array_equal(beyond.success_rate.sel(target_setting="901"), [1, math.nan])
     assert beyond.ert.sel(target=1000).isnull().values.tolist() == [True, False]
     assert (target_ecdf(ds).ecdf.max("point") == 1).all()
+    assert target_ecdf(early, [896, 1000]).ecdf.isnull().all()
+
+
+@pytest.mark.parametrize(("until", "share"), [("solved", math.nan), ("budget", 1)])
+def test_targets_beyond_the_tolerance_are_known_only_if_runs_go_on(until, share, interpreter):
+    words = ("algorithm=one_plus_one_es", "problem=sphere", "n=2", "runs=4", "budget=600", "trace=full")
+    ds = quick(*words, f"until={until}")
+    np.testing.assert_array_equal(fixed_target(ds, [1e-2, 1e-7]).success_rate.squeeze(), [1, share])
+    np.testing.assert_array_equal(target_ecdf(ds, [1e-2, 1e-7], [600]).ecdf.squeeze(), share)
+    assert target_ecdf(ds).ecdf.notnull().all()
 
 
 @pytest.mark.parametrize("sign", [1, -1])
