@@ -117,6 +117,8 @@ class Manifest:
     """The `digest_of_requests` of a folder that holds just what `config` asks for."""
     remarks: list[str] = field(default_factory=list)
     """What a reader of the report must know about where the runs came from."""
+    imported_attributes: dict[str, dict[str, str]] = field(default_factory=dict, kw_only=True)
+    """By the id of an imported cell, what its files say of the algorithm. A merge compares them."""
     commands: list[dict[str, Any]] = field(default_factory=list)
     """Each has `command`, `started` and `versions`."""
     unknown: dict[str, Any] = field(default_factory=dict)

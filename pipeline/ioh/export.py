@@ -158,7 +158,7 @@ class _Exporter:
                 data.write("\n".join([" ".join(_COLUMNS), *map("{} {!r}".format, times, values), ""]))
                 time = times[values.index(values[-1])]
                 best = {"evals": time, "y": _finite(values[-1]), "x": run.point.tolist()}
-                entry = {"instance": _instance(cell, number, run), "evals": times[-1], "best": best}
+                entry = {"instance": self._instance(cell, number, run), "evals": times[-1], "best": best}
                 listing.write(f"{',' if optima else ''}\n{json.dumps(entry)}")
                 optima.append(common_optimum if math.isnan(run.optimum) else run.optimum)
                 target = float(cell.settings.get("target", optima[-1]))
@@ -190,6 +190,12 @@ class _Exporter:
             ):
                 yield number, run.imported_key if is_imported else key, run
 
+    def _instance(self, cell: Cell, number: int, run: FullTrace) -> int:
+        if self.manifest.requests[cell.id].engine == "imported":
+            return run.imported_instance
+        instance = naming.instance_of(cell)
+        return number + 1 if isinstance(instance, str) else 1 if instance is None else instance
+
     def _has_noisy_values(self, id: int) -> bool:
         return self.manifest.requests[id].measure == "noisy_value"
 
@@ -197,13 +203,6 @@ class _Exporter:
 def _by_instance(cells: dict[Any, Cell]) -> list[Cell]:
     """In the order of their numbers, with `per_run` last."""
     return [cells[key] for key in sorted(cells, key=lambda key: key if isinstance(key, int) else math.inf)]
-
-
-def _instance(cell: Cell, number: int, run: FullTrace) -> int:
-    if run.imported_instance is not None:
-        return run.imported_instance
-    instance = naming.instance_of(cell)
-    return number + 1 if isinstance(instance, str) else 1 if instance is None else instance
 
 
 def _criteria(optima: list[float], targets: list[float], sign: float) -> dict[str, Any]:

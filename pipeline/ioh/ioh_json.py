@@ -17,7 +17,7 @@ _HEAD = re.compile(
     re.DOTALL,
 )
 _SCENARIO = re.compile(r'(\d+),\n\t\t"path": "(?>(.*?)",\n\t\t"runs": \[)(.*)\n\t\t\]\},?', re.DOTALL)
-_RUN = re.compile(r'"instance": -?\d+, "evals": (\d+), "best": \{"evals": (\d+), "y": ([^,(}]+)')
+_RUN = re.compile(r'"instance": (-?\d+), "evals": (\d+), "best": \{"evals": (\d+), "y": ([^,(}]+)')
 
 
 def parse(text: str) -> Any:
@@ -51,7 +51,7 @@ def _by_layout(text: str) -> dict[str, Any] | None:
         for line in scenario[3].split("\n\t\t\t{")[1:]:
             if not (run := _RUN.match(line)):
                 return None
-            runs.append({"evals": run[1], "best": {"evals": run[2], "y": run[3]}})
+            runs.append({"instance": int(run[1]), "evals": run[2], "best": {"evals": run[3], "y": run[4]}})
         scenarios.append({"dimension": scenario[1], "path": scenario[2], "runs": runs})
     pairs = head["attributes"].split('"}, {"') if head["attributes"] else []
     return {

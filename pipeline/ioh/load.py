@@ -124,6 +124,9 @@ def _convert(source: Path, options: ImportOptions) -> tuple[Manifest, list[Rows]
             measure="noisy_value" if is_noisy else "value",
             engine="imported",
         )
+        attributes = dict(pair for log in cell_logs for pair in log.algorithm_attributes().items())
+        if attributes and not options.flag("pool"):
+            manifest.imported_attributes[str(cell.id)] = attributes
     options.require_all_used()
     manifest.check_limits()
     if any((rows["evaluations"] > rows["runtime"]).any() for rows in results):

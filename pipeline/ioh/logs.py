@@ -42,6 +42,10 @@ class Log:
         exported = self.scenario.exported
         return np.isin(self.entries, exported.failed) if exported else self.lengths == 0
 
+    def algorithm_attributes(self) -> dict[str, str]:
+        """Those that tell algorithms of one name apart."""
+        return {key: value for key, value in self.scenario.attributes.items() if "seed" not in key.lower()}
+
     def instances(self) -> list[int]:
         return [self.scenario.runs[i].instance if i >= 0 else 1 for i in self.entries.tolist()]
 
@@ -214,7 +218,7 @@ def _tell_apart(logs: list[Log], pool: bool, remarks: list[str]) -> None:
     renamed += _rename(scenarios, "problem", numbers, lambda each: (each.algorithm, each.n))
     if renamed:
         remarks.append(f"Different functions share a name in the files, and are kept apart: {some(renamed)}.")
-    attributes = [{k: v for k, v in each.attributes.items() if "seed" not in k.lower()} for each in scenarios]
+    attributes = [log.algorithm_attributes() for log in logs]
     if not pool and (
         renamed := _rename(scenarios, "algorithm", attributes, lambda each: (each.problem, each.n))
     ):

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.errors import BadInput
+from pipeline.experiment.cell import Cell
 from pipeline.experiment.manifest import Manifest
 from pipeline.ioh import run_keys
 from pipeline.ioh.pooling import pooled
+from pipeline.ioh.targets import rests_on_given_targets
 from pipeline.store.merging import SourceFolder
 from rsh.fitness import fitness_sign
 from rsh.recording.rows import RAGGED, Rows, Status
@@ -17,26 +19,51 @@ from rsh.recording.rows import RAGGED, Rows, Status
 
 def merged_imports(sources: Sequence[SourceFolder], union: Manifest) -> tuple[Manifest, list[Rows]]:
     """`union` with the requests that the pooled runs make, and the rows of each cell."""
-    requests, results = {}, []
+    requests, attributes, results = {}, {}, []
     for id, cell in union.cells.items():
         having = [source for source in sources if id in source.manifest.requests]
         rows = Rows.concat(list(_rows_of_cell(having, id)))
         request = union.requests[id]
         others = [source.manifest.requests[id] for source in having]
+        optima = np.array([each.optimum for each in others])
+        if np.ptp(optima) > 0 and all(rests_on_given_targets(each.manifest.remarks) for each in having):
+            # Such an import takes the best value that it has seen for the optimum.
+            optimum = float(optima.max() if request.maximize else optima.min())
+            request, *others = (each._replace(optimum=optimum) for each in (request, *others))
+            rows = rows.replace(run_optimum=np.full(len(rows), optimum))
         criteria = {(str(each.optimum + 0.0), each.maximize, each.measure) for each in others}
         if len(criteria) > 1 or not (math.isnan(request.optimum) or _share_a_target(rows, request.maximize)):
             raise BadInput(
                 f"The runs of {cell} count as solved at different values in "
                 f"{' and '.join(str(source.folder) for source in having)}. Import them with the same target=."
             )
+        if stated := _attributes(having, cell):
+            attributes[str(id)] = stated
         results.append(rows := pooled(rows))
         requests[id] = request._replace(runs=len(rows), budget=float(rows["budget"][0]), seeds=())
     ran_on = any(source.manifest.rules.until == "budget" for source in sources)
     merged = replace(
-        union, requests=requests, rules=replace(union.rules, until="budget" if ran_on else "solved")
+        union,
+        requests=requests,
+        imported_attributes=attributes,
+        rules=replace(union.rules, until="budget" if ran_on else "solved"),
     )
     merged.check_limits()
     return merged, results
+
+
+def _attributes(sources: Sequence[SourceFolder], cell: Cell) -> dict[str, str]:
+    """What all sources say of the cell's algorithm. If they disagree, their runs are not of one algorithm."""
+    joined: dict[str, str] = {}
+    for source in sources:
+        for key, value in source.manifest.imported_attributes.get(str(cell.id), {}).items():
+            if joined.setdefault(key, value) != value:
+                raise BadInput(
+                    f"'{cell.algorithm}' has {key}={value} in {source.folder}, and {key}={joined[key]} "
+                    "in another folder. Import their files together to keep them apart, or with pool=true "
+                    "to count them as one."
+                )
+    return joined
 
 
 def _rows_of_cell(sources: Sequence[SourceFolder], id: int) -> Iterator[Rows]:

@@ -32,7 +32,7 @@ class FullTrace(NamedTuple):
     runtime: float
     optimum: float
     """That of the run's instance; NaN if it is unknown or was not stored."""
-    imported_instance: int | None
+    imported_instance: int
     imported_key: int
 
 
@@ -96,11 +96,12 @@ def _unpack(rows: Rows, n: int) -> list[FullTrace]:
     )
 
 
-def _imported_instances(rows: Rows) -> list[int | None]:
+def _imported_instances(rows: Rows) -> list[int]:
+    """An import notes only the numbers other than 1."""
     is_instance = rows["note_name"] == INSTANCE_NOTE
     owners = np.repeat(np.arange(len(rows)), rows["note_length"])[is_instance]
     found = dict(zip(owners.tolist(), map(int, rows["note_text"][is_instance]), strict=True))
-    return [found.get(i) for i in range(len(rows))]
+    return [found.get(i, 1) for i in range(len(rows))]
 
 
 def _refusal(cell: Cell, reason: str) -> str:

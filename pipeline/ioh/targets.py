@@ -18,6 +18,15 @@ from pipeline.ioh.logs import Log
 from pipeline.ioh.options import ImportOptions
 from rsh.fitness import fitness_sign
 
+_GIVEN_TARGET = "A run counts as solved at the target given with the import command"
+_BEST_VALUE = "a run counts as solved at the best value seen in any run"
+
+
+def rests_on_given_targets(remarks: list[str]) -> bool:
+    """Whether the import with these remarks had `target=` wherever the optimum is unknown."""
+    text = " ".join(remarks)
+    return _GIVEN_TARGET in text and _BEST_VALUE not in text
+
 
 class SuccessCriterion(NamedTuple):
     """What a run must reach on one problem in one dimension."""
@@ -103,8 +112,7 @@ class SuccessCriteria:
         optimum = suites.optimum(function, cell.n, logs[0].scenario.legacy, best) if function else math.nan
         if given is not None:  # statistics count on no value being better than the optimum
             top = sign * max(sign * given, sign * best) if math.isnan(optimum) or beats(optimum) else optimum
-            origin = "A run counts as solved at the target given with the import command"
-            return reaching(given)._replace(optimum=top), origin
+            return reaching(given)._replace(optimum=top), _GIVEN_TARGET
         if criterion := self._of_export(cell, logs, maximize):
             return criterion, "The optimum is the one in the folder that was exported"
         reason = "The optimum is unknown"
@@ -121,8 +129,7 @@ class SuccessCriteria:
             elif suites.needs_ioh(function):
                 reason = "The optimum is unknown without the package ioh"
         return reaching(best if math.isfinite(best) else math.nan), (
-            f"{reason}, so a run counts as solved at the best value seen in any run, which need not be "
-            "optimal (import with target= for another)"
+            f"{reason}, so {_BEST_VALUE}, which need not be optimal (import with target= for another)"
         )
 
     def _of_export(self, cell: Cell, logs: list[Log], maximize: bool) -> SuccessCriterion | None:

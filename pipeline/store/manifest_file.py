@@ -29,7 +29,15 @@ _REQUESTS = "orders"
 """Since format 1, the file has `Manifest.requests` under this key."""
 _ENGINE = "engine"
 """Among the file's rules, this key has the engine of the cells whose requests name none."""
-_LATER_KEYS = ("run_settings", "labels", "figures", "budget_formulas", "unrequested", "config_digest")
+_LATER_KEYS = (
+    "run_settings",
+    "labels",
+    "figures",
+    "budget_formulas",
+    "unrequested",
+    "config_digest",
+    "imported_attributes",
+)
 """Format 1 lacks these. They are left out where they are empty."""
 _MOST_RUNS = 10**9
 

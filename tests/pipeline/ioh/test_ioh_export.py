@@ -286,6 +286,9 @@ def test_instances_of_a_suite_are_runs_of_its_function():
     assert table["evals"].to_list() == stored("back").runtime.values.ravel().tolist() == runtimes
     export(Path("back"), Path("again"))
     assert instances("again") == instances("a-ioh")
+    load(Path("a-ioh"), Path("named"), ["problem=pbo", "function=2", "instance=per_run"], [], [])
+    export(Path("named"), Path("named-ioh"))
+    assert [*instances("named-ioh").values()] == [numbers]
 
 
 @pytest.mark.parametrize("instance", ["per_run", "[4,5]"])

@@ -504,3 +504,25 @@ def test_one_run_that_may_be_logged_on_a_schedule_is_not_guessed_at():
     relist(minimised([(1, 9), (2, 8), (5, 9), (10, 7), (20, 3), (50, 4)]), (2, 8))
     refused("not every improvement is logged")
     assert (runtimes("prefer=rows"), runtimes("prefer=listing")) == ([20], [2])
+
+
+def imported_apart(*words):
+    """The exit status of merging the imports of in/a and in/b."""
+    for name in "ab":
+        shutil.rmtree(name, ignore_errors=True)
+        load(Path("in", name), Path(name), list(words), [], ["import", name, *words])
+    return main(["merge", "a", "b", "merged", "report=false"])
+
+
+def test_imports_with_one_target_merge_whatever_their_best_values(capsys):
+    current("in/a", [[(1, 1), (5, 7)]], problem="mine", number=99)
+    current("in/b", [[(1, 2), (3, 9)], [(1, 3)]], problem="mine", number=99)
+    assert imported_apart() == 2 and "same target=" in capsys.readouterr().err
+    assert imported_apart("target=5") == 0 and stored("merged").equals(imported("target=5"))
+
+
+def test_a_merge_does_not_pool_what_one_import_keeps_apart(capsys):
+    current("in/a", [SOLVED], experiment_attributes=[{"mu": "2"}, {"seed": "1"}])
+    current("in/b", [UNSOLVED], experiment_attributes=[{"mu": "50"}, {"seed": "2"}])
+    assert imported_apart() == 2 and "mu=50 in b, and mu=2" in capsys.readouterr().err
+    assert imported_apart("pool=true") == 0 and stored("merged").equals(imported("pool=true"))

@@ -145,3 +145,8 @@ def test_names_are_not_escaped(name):
     seen = drive([wrapped(name=name)], prepare=prepare, algorithm_name=name, algorithm_info=name)
     assert outcomes(found := read()) == true_outcomes(seen)
     assert (found[0].scenario.algorithm, found[0].scenario.attributes) == (name, {"info": name, name: name})
+
+
+def test_instances_are_read_beside_a_name_with_a_backslash():
+    drive([ioh.get_problem(1, each, 6, SUITE.PBO) for each in (3, 4)], [5], algorithm_name=r"$\mu$ EA")
+    assert [instance for log in read() for instance in log.instances()] == [3, 4]
