@@ -155,7 +155,7 @@ class Runner:
                     self.front_search.begin(problem, first)
             except (Exception, SystemExit):
                 parts.append(self.results.failed_before_start(first, traceback.format_exc()))
-                deadline, first = deadline or _deadline(seconds), first + 1
+                deadline, first, known = deadline or _deadline(seconds), first + 1, None
                 continue
             run, batch = self._set_up(algorithm, problem, stop - first, halt)
             if isinstance(run, ModelBasedRun):

@@ -10,6 +10,7 @@ from rsh.algorithms.kushner import Kushner
 from rsh.algorithms.one_plus_one_es import OnePlusOneES
 from rsh.problems.base import Problem
 from rsh.recording import history
+from rsh.recording.rows import Status
 from rsh.run_settings import RunSettings
 from rsh.spaces import Box
 
@@ -72,3 +73,27 @@ def test_a_problem_with_its_own_noise_is_called_once_for_each_evaluation():
     calls.clear()
     rows = runner(RunSettings(samples=2), 21, kind=OnePlusOneES).run(0, 1)
     assert len(calls) == 21 and rows["best"] == [min(calls)] and rows["generations"] == [5]
+
+
+class ShiftedLine(Problem):
+    def __init__(self, lost_instance):
+        super().__init__(Box([[0, 1]]), None, maximize=False)
+        self.instance_per_run, self.lost_instance, self.shift = True, lost_instance, 0.0
+
+    def load_instance(self, number):
+        if number == self.lost_instance:
+            raise OSError("The instance's file is gone.")
+        self.shift = 100.0 * number
+
+    def state(self, x):
+        return self.shift + x[0]
+
+
+def test_the_history_of_a_run_that_cannot_start_does_not_pass_to_the_next():
+    def two_runs(lost_instance, known=None):
+        fit(algorithm := Kushner(), problem := ShiftedLine(lost_instance))
+        return interpreted(runner_for(algorithm, problem, budget=5)).run(0, 2, known=known)
+
+    whole = two_runs(lost_instance=0)
+    resumed = two_runs(lost_instance=1, known=whole.split("history_numbers")[0][:6])
+    assert resumed["status"][0] == Status.FAILED and resumed["best"][1] == whole["best"][1] >= 200
