@@ -114,8 +114,11 @@ def _names(line: str, delimiter: str) -> list[str]:
 
 
 def _is_cut_short(own: list[str], cells: LogCells) -> bool:
-    """Only the program numbers its rows, and it ends each with the exact numbers."""
-    return bool(own[0]) and not cells.is_whole(own[-1])
+    """Only the program numbers its rows, and it ends each with the exact numbers.
+
+    In the log of another space those have another length, and only the cells before them are read.
+    """
+    return bool(own[0]) and not (cells.is_whole(own[-1]) or cells.is_of_other_space(own[-1]))
 
 
 def _legal(row: Array, cells: LogCells) -> Array:

@@ -30,7 +30,9 @@ class Repeats:
         earlier = sorted(values[: self.rows[0] + 1])
         tolerance = NEGLIGIBLE * earlier[len(earlier) // 2] - NEGLIGIBLE * earlier[0]
         pairs = ((values[self.first[row]], values[row]) for row in self.rows)
-        return any(abs(first - later) > tolerance and not _is_rounded(first, later) for first, later in pairs)
+        return any(
+            abs(first - later) > tolerance and not _equal_if_rounded(first, later) for first, later in pairs
+        )
 
     def merged(self) -> Observations:
         """Each point once, with the mean of its values."""
@@ -70,5 +72,7 @@ def _find_first_rows(U: Array, first: Array) -> None:
                 break
 
 
-def _is_rounded(rounded: float, value: float) -> bool:
-    return any(float(f"{value:.{digits}g}") == rounded for digits in range(FEWEST_DIGITS, 17))
+def _equal_if_rounded(a: float, b: float) -> bool:
+    """Whether either is the other with fewer digits."""
+    formats = (f".{digits}g" for digits in range(FEWEST_DIGITS, 17))
+    return any(float(format(a, each)) == b or float(format(b, each)) == a for each in formats)

@@ -177,6 +177,13 @@ def test_an_old_log_as_history(path):
     assert run(new, 1, wider)[0].X[:6] == old.X and len(read(new)) == 10
 
 
+def test_an_old_log_as_history_without_its_constraint(path):
+    old, _ = run(path, 4)
+    result = rsh.minimize(lambda **point: 1 / 0, SPACE, 4, history=path)
+    assert result.X == old.X
+    np.testing.assert_allclose(result.y, old.y)
+
+
 def test_two_runs_on_one_log(path, monkeypatch):
     monkeypatch.setattr("rsh.surrogate.interface.log.PATIENCE", 0)
 

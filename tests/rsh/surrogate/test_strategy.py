@@ -112,6 +112,7 @@ def test_asking_for_results_does_not_change_a_noisy_run():
     ("first", "later", "differ"),
     [
         (20.1235, 20.123456789, False),
+        (20.123456789, 20.1235, False),
         (20.1, 20.1 + 1e-12, False),
         (20.1, 20.103, True),
         (20.1235, 20.1237, True),
@@ -139,6 +140,6 @@ def test_a_sum_of_multimodal_functions_is_solved():
         return np.sum(418.983 - x * np.sin(np.sqrt(abs(x))))
 
     values = [rsh.minimize(schwefel, [(-500, 500)] * 4, 70, seed=seed).fun for seed in range(8)]
-    # A variable in the second-best valley adds 118. Four runs in ten have none there; without the additive
+    # A variable in the second-best valley adds 118. Two runs in three have none there; without the additive
     # model hardly any run does.
     assert min(values) < 10
