@@ -45,6 +45,11 @@ def compile_objective(
     else:
         raise Unsupported("it is not a plain function")
     names = tuple(call.arguments)[1 : len(call.args)]
+    for name, value in zip(names, fixed, strict=True):
+        try:
+            numba.typeof(value)
+        except ValueError:
+            raise Unsupported(f"its argument '{name}' is a {type(value).__name__}") from None
     with_drawn = drawn.reader(names)
     point, result = _first_entry if takes_number else _whole, _one_value if outputs == 1 else _several_values
 

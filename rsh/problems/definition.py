@@ -17,6 +17,7 @@ from rsh.rng import preserved_global_generators, seed_global_generators
 from rsh.spaces import NotApplicable
 
 Function = Callable[..., Any]
+FRONT_KEYS = ("front", "front_size", "reference")
 
 _DECLARE = (
     "If it is noisy, add `noisy: true` to the problem's file. Then name its true values with "
@@ -29,8 +30,13 @@ _HINTS = {
     "draw": "; write `draw: module.function`",
     "instance": "; for random instances, add `draw: module.function`",
     **dict.fromkeys(("n_constraints", "cheap_constraints"), "; only `of_box` takes constraints"),
-    **dict.fromkeys(("front", "front_size", "reference"), FOR_SEVERAL_OBJECTIVES),
+    **dict.fromkeys(FRONT_KEYS, FOR_SEVERAL_OBJECTIVES),
 }
+
+
+def check_direction(maximize: Any) -> None:
+    if not isinstance(maximize, bool):
+        raise TypeError(f"maximize must be true or false, not {maximize!r}")
 
 
 class Definition:
@@ -76,6 +82,9 @@ class Definition:
     def _check_keys(self) -> None:
         if self.true_objective is not None and not self.is_noisy:
             raise ValueError("true_objective is for a noisy objective; add `noisy: true`")
+        is_numbered = isinstance(self.instance, numbers.Integral) and self.instance >= 1
+        if self.draw and not (is_numbered or self.instance == PER_RUN):
+            raise ValueError(f"instance must be per_run or a whole number from 1 on, not {self.instance!r}")
         if self.draw is None and self.keys.get("instance") == PER_RUN:
             raise ValueError("instance=per_run needs `draw: module.function` in the problem's file")
         for name in self.keys:

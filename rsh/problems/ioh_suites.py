@@ -17,8 +17,6 @@ _ISING_TRIANGULAR, _QUEENS, _CONCATENATED_TRAP = 21, 23, 24
 
 
 class IohProblem(Objective):
-    instances_share_optimum = True
-
     def __init__(
         self, suite: str, number: int, instance: int | str, space: Space, optimum: float | None
     ) -> None:

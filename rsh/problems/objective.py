@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsh.problems.base import Problem
-from rsh.problems.definition import Definition, functions_of, name_of, takes_keyword
+from rsh.problems.definition import Definition, check_direction, functions_of, name_of, takes_keyword
 from rsh.problems.function_problem import FunctionProblem
 from rsh.problems.named_variables import FunctionOfNumbers, Variables, numbers_of, read_variables
 from rsh.problems.vector_objective import VectorObjective, has_several_objectives
@@ -26,8 +26,7 @@ class Objective(FunctionProblem):
         maximize: bool,
         counts_ones: bool = False,
     ) -> None:
-        if not isinstance(maximize, bool):
-            raise TypeError(f"maximize must be true or false, not {maximize!r}")
+        check_direction(maximize)
         if isinstance(optimum, str):
             raise TypeError(f"optimum must be a number; write a formula as ${{{optimum}}}")
         definition.require_true_values(optimum=optimum)

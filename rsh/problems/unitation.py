@@ -9,7 +9,7 @@ from rsh.bits import LANES, bit, ones
 from rsh.compiled.jit import inline
 from rsh.fitness import fitness_sign
 from rsh.problems.base import PER_RUN, Problem
-from rsh.problems.definition import Definition
+from rsh.problems.definition import Definition, check_direction
 from rsh.problems.objective import Objective
 from rsh.problems.tabulator import Tabulator
 from rsh.problems.vector_objective import VectorObjective, has_several_objectives
@@ -90,6 +90,7 @@ def of_ones(objective: Callable[..., float], n: int, maximize: bool = True, **ke
     """A user's function of the number of ones, tabulated unless it is noisy."""
     if has_several_objectives(objective, keys):
         return VectorObjective(objective, Bits(n), maximize, keys, counts_ones=True)
+    check_direction(maximize)
     definition = Definition(objective, n, keys)
     if definition.is_noisy:
         return NoisyOnes(definition, maximize)

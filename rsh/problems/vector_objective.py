@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from rsh.pareto.vectors import copy_vector
-from rsh.problems.definition import Definition, Function, functions_of, name_of, takes_keyword
+from rsh.problems.definition import FRONT_KEYS, Definition, Function, functions_of, name_of, takes_keyword
 from rsh.problems.function_problem import FunctionProblem
 from rsh.problems.multiobjective import MultiObjectiveProblem
 from rsh.problems.user_function import UserFunction
 from rsh.spaces import Space
-
-_FRONT_KEYS = ("front", "front_size", "reference")
 
 
 def has_several_objectives(objective: Function, keys: Mapping[str, Any]) -> bool:
@@ -21,7 +19,7 @@ def has_several_objectives(objective: Function, keys: Mapping[str, Any]) -> bool
     if "objectives" not in keys:
         return False
     parameters = inspect.signature(objective).parameters
-    states_front = any(key in keys and key not in parameters for key in _FRONT_KEYS)
+    states_front = any(key in keys and key not in parameters for key in FRONT_KEYS)
     return states_front or not takes_keyword(objective, "objectives")
 
 
@@ -45,11 +43,11 @@ class VectorObjective(FunctionProblem, MultiObjectiveProblem):
             raise ValueError(
                 "a problem with several objectives has no `optimum`; state `front` or `front_size`"
             )
-        own = {name: keys[name] for name in ("objectives", *_FRONT_KEYS) if name in keys}
+        own = {name: keys[name] for name in ("objectives", *FRONT_KEYS) if name in keys}
         arguments = {name: value for name, value in keys.items() if name not in (*own, "optimum")}
         for function in functions_of(objective, keys):
             arguments |= _named_by(function, own)
-        definition, self.stated = Definition(objective, space.n, arguments, _FRONT_KEYS), own
+        definition, self.stated = Definition(objective, space.n, arguments, FRONT_KEYS), own
         definition.require_true_values(front=own.get("front"), front_size=own.get("front_size"))
         # What is really known of the front may depend on the instance, so `describe_instance` fills it in.
         super().__init__(space, own["objectives"], maximize, reference=0)

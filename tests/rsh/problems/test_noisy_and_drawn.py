@@ -275,3 +275,26 @@ def test_runs_of_an_objective_are_the_same_alone_and_together(function, keys):
     together = runner.run(0, 60)
     assert same_rows(together, Rows.concat([runner.run(i, i + 1) for i in range(60)]))
     assert 0 < np.count_nonzero(together["status"] == Status.FAILED) < 30 and problem.functions.seen.compiled
+
+
+@pytest.mark.parametrize("make", [of_bits, of_ones])
+@pytest.mark.parametrize("instance", [0, -1, 1.5, None, "each"])
+def test_instances_are_numbered_from_one(make, instance):
+    with pytest.raises(ValueError, match="instance must be per_run or a whole number"):
+        make(lambda x, shift=0: shift, 8, draw=lambda rng, n: {"shift": 1}, instance=instance)
+
+
+@pytest.mark.parametrize("make", [of_bits, of_ones])
+@pytest.mark.parametrize("maximize", ["min", "false", None])
+def test_the_direction_is_true_or_false(make, maximize):
+    with pytest.raises(TypeError, match="maximize must be true or false"):
+        make(np.sum, 8, maximize=maximize)
+
+
+def scaled(x, options):
+    return options["scale"] * x.sum()
+
+
+def test_an_argument_that_cannot_be_compiled_is_named(caplog):
+    rows = runs_of(rls(), of_bits(scaled, 8, options={"scale": 2}, optimum=16), 1)
+    assert rows["best"] == 16 and "its argument 'options' is a dict" in caplog.text
