@@ -15,6 +15,8 @@ from pipeline.store import attributes
 _MEANINGS = {("n", "n"): "problem size n", ("rate", "p"): "mutation rate p"}
 """By the key and its usual name, what an axis says in full."""
 _OBSERVED_ONLY = {"sigma": "σ"}
+_PRODUCT_AFTER_A_DIVISOR = re.compile(r"(/(?:[^-+*/()]|\((?:[^()]|\([^()]*\))*\))+)\*")
+"""With a mere space for its `*`, `a/b*c` would read as a / (b c)."""
 
 
 class DisplayNames:
@@ -54,7 +56,8 @@ class DisplayNames:
     def formula(self, text: str) -> str:
         """For the title of an axis: `runtime/(lam*n^2*ln(n))` becomes runtime / (λ n² ln n)."""
         text = re.sub(r"\b(ln|log2)\((\w+)\)(?=$|[-+)])", r"\1 \2", self.value(text))
-        text = re.sub(r"\^(\d+)(?![\d.])", lambda match: match[1].translate(RAISED), text)
+        text = re.sub(r"\^(\d+)(?![\d.^])", lambda match: match[1].translate(RAISED), text)
+        text = _PRODUCT_AFTER_A_DIVISOR.sub(r"\1 · ", text)
         text = re.sub(r"\*(?=\d)", "·", text).replace("*", " ").replace("log2", "log₂")
         text = re.sub(r"(?<=[^(^])(?<!\de)([-+/])", r" \1 ", text)
         return re.sub(r"(?<!\de)-", "−", text)
@@ -74,9 +77,9 @@ class DisplayNames:
         return ", ".join([self.algorithm(algorithm), *self.settings(labels or {})])
 
     def _symbol(self, match: re.Match) -> str:
-        """A name of several words would make a formula unreadable."""
+        """A name of several words, or with the sign of an operator, would make a formula unreadable."""
         name = self.setting(match[0])
-        return match[0] if " " in name else name
+        return match[0] if re.search(r"[ */^+-]", name) else name
 
 
 def _distinct(keys: set[str], names: Mapping[str, str]) -> dict[str, str]:

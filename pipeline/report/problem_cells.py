@@ -150,15 +150,25 @@ class ProblemCells:
     def description(self, free: Collection[str] = (), held: Labels | None = None) -> str:
         """The problem, with those of its settings that stay fixed."""
         cell = self.points[0].cell
-        labels = {} if cell.derives_n_from else {"n": str(cell.n)}
-        labels |= {k: v for k, v in self.fixed.items() if k in cell.problem_parameters}
         chosen = {**self.featured, **(held or {})}
+        labels = {} if cell.derives_n_from else self._size_label(chosen, free)
+        of_task = {*cell.problem_parameters, *self.conditions - self.run_settings}
+        labels |= {k: v for k, v in self.fixed.items() if k in of_task}
         labels |= {k: v for k, v in chosen.items() if k not in self.run_settings}
         labels |= {k: v for k, v in sorted((self.fixed | chosen).items()) if k in self.run_settings}
         if "noise" in self.run_settings and labels["noise"] == "none":
             unused = {"noise_level"} if cell.problem_tree.get("noisy") is True else _ONLY_UNDER_NOISE
             free = [*free, *self.run_settings & unused]
         return self._with_settings({name: label for name, label in labels.items() if name not in free})
+
+    def _size_label(self, chosen: Labels, free: Collection[str]) -> dict[str, str]:
+        """n, if the cells with the chosen labels share it. It need be no axis: a graph's file may give it."""
+        if "n" in (first := self.points[0].cell).labels:
+            return {"n": str(first.n)}
+        wanted = [(name, label) for name, label in chosen.items() if name not in free]
+        cells = (point.cell for point in self.points)
+        sizes = {cell.n for cell in cells if all(cell.labels.get(k, v) == v for k, v in wanted)}
+        return {"n": str(*sizes)} if len(sizes) == 1 else {}
 
     def which(self, cells: list[Cell]) -> str | None:
         """These cells by their settings, if a few lists of values say exactly which they are."""

@@ -19,7 +19,7 @@ _GENERAL: dict[str, Callable[[Study], Iterator[Finding]]] = {
     "the best rate": estimates.best_rates,
     "the winners": winners,
     "how the runs ended": runs.endings,
-    "the number of runs": runs.doubts,
+    "the number of runs": runs.too_few_runs,
 }
 
 

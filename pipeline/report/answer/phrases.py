@@ -19,7 +19,7 @@ def with_settings(problem: ProblemCells, cell: Cell, without: Collection[str] = 
 
 def fixed_settings(problem: ProblemCells) -> dict[str, str]:
     """Those that the sweep sets for the algorithms but does not vary. `task` names the others."""
-    of_task = {*problem.points[0].cell.problem_parameters, *problem.run_settings}
+    of_task = {*problem.points[0].cell.problem_parameters, *problem.run_settings, *problem.conditions}
     return {name: label for name, label in problem.fixed.items() if name not in of_task}
 
 

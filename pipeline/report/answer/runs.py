@@ -106,7 +106,7 @@ def _budget(study: Study, samples: list[Sample]) -> str:
     return f"budgets of {brief(least)} {upwards} evaluations"
 
 
-def doubts(study: Study) -> Iterator[Finding]:
+def too_few_runs(study: Study) -> Iterator[Finding]:
     """Where the runs are too few for their means to say much."""
     points = distinct(study.points)
 

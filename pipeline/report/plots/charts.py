@@ -44,13 +44,13 @@ def chart_of(study: Study, keys: Mapping[str, Any]) -> Chart:
     return chart_for(study, spec)
 
 
-def figure_of(study: Study, name: str, caption: str = "", **keys: Any) -> Figure:
+def figure_of(study: Study, name: str, **keys: Any) -> Figure:
     """One of the report's own figures, with the YAML that makes it. Keys that are None are left out."""
     keys = {key: value for key, value in keys.items() if value is not None}
-    return with_yaml(chart_of(study, keys), name, keys, caption)
+    return with_yaml(chart_of(study, keys), name, keys)
 
 
-def with_yaml(chart: Chart, name: str, keys: Mapping[str, Any], caption: str = "") -> Figure:
+def with_yaml(chart: Chart, name: str, keys: Mapping[str, Any]) -> Figure:
     """`keys` are those that `chart` was made of."""
     users_name = "_".join(["my", *re.findall(r"[a-z0-9]+", name.lower())])[:80]
-    return chart.figure(name, yaml=as_yaml(users_name, keys), **({"caption": caption} if caption else {}))
+    return chart.figure(name, yaml=as_yaml(users_name, keys))

@@ -138,7 +138,7 @@ class Layout:
             names |= self._used.keys() - {*self.held, *self.panel_keys, self._spec.x}
         if "algorithm" not in self.held:
             names.add("algorithm")
-        ordered = sorted(names, key=lambda name: (name != "algorithm", name != "problem", name != "n", name))
+        ordered = self._study.order.in_order(names)
         labels = _known(ordered, tuple(self.label(points[0], name) for name in ordered))
         return ", ".join(self._study.names.settings(labels or {"algorithm": points[0].cell.algorithm}))
 

@@ -81,6 +81,12 @@ class TracedChart(CurveChart):
             targets |= {sample.id: shared for sample in samples}
         return ((line, traces, targets[traces.sample.id]) for line, traces in traced.items())
 
+    @property
+    def has_several_units(self) -> bool:
+        """Whether the panels differ in what they plot, so that no caption can name it."""
+        panels = (panel for panel in self.layout.panels if self.traced(panel.lines))
+        return len({self.unit_of(panel.lines).name for panel in panels}) > 1
+
     def exact(self, traces: Traces, curve: Callable[[], np.ndarray | None]) -> dict[str, np.ndarray]:
         """The curve of theory, if it is asked for and known."""
         if self.spec.bounds:
@@ -96,11 +102,13 @@ class FixedBudgetChart(TracedChart):
     @property
     def caption(self) -> str:
         unit = self.unit_of(self.layout.lines)
+        statistics = "median and quartiles" if self.has_bands else "median"
+        if self.has_several_units:
+            return f"Progress{self.on_what} for a fixed budget: {statistics}."
         what = capitalized(unit.name)
         if unit.is_regret:
             value = "true value" if is_true_under_noise(unit.sample) else "value"
             what = f"Regret (the best {value}'s distance to the optimum)"
-        statistics = "median and quartiles" if self.has_bands else "median"
         caption = f"{what}{self.on_what} for a fixed budget: {statistics}."
         if unit.sample.objectives > 1:
             caption += " A run counts with its best population so far."
@@ -126,7 +134,7 @@ class FixedBudgetChart(TracedChart):
             line: CellCurve(
                 finite(budgets),
                 median,
-                (low, high),
+                (np.minimum(low, high), np.maximum(low, high)),  # Regret falls as the value rises.
                 self.exact(traces, functools.partial(self._exact_median, traces, unit, budgets)),
             )
             for (line, traces), (low, median, high) in zip(traced.items(), quartiles, strict=True)
@@ -203,7 +211,8 @@ class EcdfChart(TracedChart):
             for _, _, targets in self.with_targets(panel, even=True)
         }
         targets = count(sizes.pop(), "target") if len(sizes) == 1 else "targets"
-        return f"ECDF{self.on_what} over {targets} {spacing}."
+        over = targets if self.has_several_units else f"{targets} {spacing}"
+        return f"ECDF{self.on_what} over {over}."
 
     @functools.cached_property
     def ecdfs(self) -> dict[Line, Curve]:

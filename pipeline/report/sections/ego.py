@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.ego import TABLE_1, histories, stops
+from pipeline.analysis.quantiles import quantiles
 from pipeline.report.blocks import Block, Figure, Finding, Section, Table
 from pipeline.report.formatting import brief, censored, listed, number, percent
 from pipeline.report.plots.style import add_legend_entry
@@ -25,6 +26,7 @@ from rsh.theory.volumes import box_share
 MOST_CELLS = 200
 MOST_VALIDATED = 4
 PAPER = "the paper"
+_QUARTILES = (0.25, 0.5, 0.75)
 
 
 def sections(study: Study) -> Iterator[Section]:
@@ -90,18 +92,12 @@ def _by_problem(cells: list[EgoCell]) -> dict[str, list[EgoCell]]:
     return groups
 
 
-def _quartiles(values: np.ndarray) -> tuple[float, float, float]:
-    """Some values may be inf."""
-    low, high = np.quantile(values, [0.25, 0.75], method="inverted_cdf")
-    return low, float(np.median(values)), high
-
-
 def _median_and_quartiles(times: np.ndarray, sample: Sample) -> list[str]:
     """A time that is inf lies beyond the end of its run."""
-    limits = _quartiles(np.minimum(times, sample.evaluations))
+    limits = quantiles(np.minimum(times, sample.evaluations), _QUARTILES)
     low, median, high = (
         brief(time) if time < math.inf else censored(limit, sample.budget)
-        for time, limit in zip(_quartiles(times), limits, strict=True)
+        for time, limit in zip(quantiles(times, _QUARTILES), limits, strict=True)
     )
     return [median, f"{low} to {high}"]
 

@@ -73,7 +73,7 @@ def outline(study: Study) -> Section:
 
 
 def _variants_with_curves(problem: ProblemCells, problems: int) -> int:
-    """One, unless the problem has many, as a benchmark suite has; or both ends of the conditions."""
+    """Up to six if the problem has many of its own, as a suite has; two if noise, start or target vary."""
     own_axes = [name for name in problem.problem_axes if name not in (problem.size, *problem.conditions)]
     if len(problem.grouped(problem.points, own_axes)) > 3:
         return max(1, 6 // problems)
@@ -114,7 +114,7 @@ def _omissions(study: Study, figures: int) -> Iterator[str]:
     if len(study.algorithms) > MOST_SERIES:
         yield f"A figure shows at most {MOST_SERIES} of the {len(study.algorithms):,} algorithms."
     if figures:
-        yield f"{count(figures, 'figure')} beyond the first {MOST_FIGURES} are not drawn."
+        yield f"Not drawn: {count(figures, 'figure')} beyond the first {MOST_FIGURES}."
     if study.too_many_pairs:
         yield f"Algorithms are not compared, since there are over {MOST_PAIRS:,} pairs of cells."
     if any(problem.axes for problem in study.problems):

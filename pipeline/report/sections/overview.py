@@ -31,7 +31,7 @@ def overview(study: Study, problem: ProblemCells, spare_figure: Figure | None) -
     """
     section = Section(problem.display_name)
     with study.guard(f"The summary of {problem.name}"):
-        section.blocks += _findings(problem)
+        section.blocks += _summary(problem)
     figures: list[Figure] = []
     if any(point.measured.solved or point.results for point in problem.points):
         with study.guard(f"The choice of figures for {problem.name}"):
@@ -56,7 +56,7 @@ def overview(study: Study, problem: ProblemCells, spare_figure: Figure | None) -
     return section
 
 
-def _findings(problem: ProblemCells) -> Iterator[str]:
+def _summary(problem: ProblemCells) -> Iterator[str]:
     points = distinct(problem.points)
     results = [result for point in points for result in point.results]
     yield from verdicts.alerts(results)
@@ -185,12 +185,12 @@ def _generations(study: Study, problem: ProblemCells, parameters: list[str]) -> 
         for series in problem.series_to_show(FEW_SERIES, along)
         if any(result.unit == GENERATIONS for point in series.points for result in point.results)
     ]
-    if _any_varies(all_series, along):
+    if _any_has(all_series, along):
         y = name_of_quantity("generations", study.vocabulary.settings)
         yield statistic_figure(study, problem, "generations", all_series, along, y=y, bounds=True)
 
 
-def _any_varies(all_series: Sequence[Series], name: str) -> bool:
+def _any_has(all_series: Sequence[Series], name: str) -> bool:
     return any(name in series.points[0].cell.labels for series in all_series)
 
 

@@ -56,9 +56,7 @@ def sections(study: Study, found: list[Sample]) -> Iterator[Section]:
         if len(tasks[task]) > MOST_SERIES:
             blocks.append(f"Only {MOST_SERIES} of the {len(tasks[task])} algorithms and settings are shown.")
         if position == MOST_TASKS - 1 and len(tasks) > MOST_TASKS:
-            blocks.append(
-                f"{count(len(tasks) - MOST_TASKS, 'further dimension or noise')} have no such part."
-            )
+            blocks.append(f"This part is left out for {count(len(tasks) - MOST_TASKS, 'further task')}.")
         yield Section(f"The BBOB suite, {where}", blocks, opens=True)
 
 

@@ -131,7 +131,7 @@ def test_a_run_that_stops_early_does_not_lower_the_median(opened, tmp_path):
     reported(made(tmp_path, lambda **_: [*lasting([10, 20, 30, 40]), ([(1, 0)], 2)]))
     page = opened(tmp_path)
     page.select_option("[name=statistic]", label="median runtime")
-    assert [(row["value"], row["at_least"]) for row in downloaded_rows(page, "view-csv")] == [("30", "false")]
+    assert [(row["value"], row["at_least"]) for row in downloaded_rows(page, "view-csv")] == [("30", "")]
 
 
 def test_the_view_follows_the_choices_and_is_downloaded(opened, grid):
@@ -141,8 +141,8 @@ def test_the_view_follows_the_choices_and_is_downloaded(opened, grid):
     page.locator(".held label", has_text="n").last.locator("select").select_option(label="40")
     page.select_option("[name=statistic]", label="median runtime")
     rows = downloaded_rows(page, "view-csv")
-    assert [float(row["value"]) for row in rows] == [399, 799, 1199, 799, 1599, 2000]
-    assert [row["at_least"] for row in rows] == ["false"] * 5 + ["true"]
+    assert [float(row["value"]) for row in rows] == [399, 799, 1199, 799, 1599, float("inf")]
+    assert [row["at_least"] for row in rows] == [""] * 5 + ["2000"]
     assert [rows[0][key] for key in ("algorithm", "n", "mu", "low", "high")] == [
         "a",
         "40",

@@ -277,6 +277,27 @@ def test_a_dataset_without_display_names_gets_those_of_the_built_ins(sparse):
 
 
 @pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("runtime/n*ln(n)", "runtime / n · ln n"),
+        ("e/2*n^2", "e / 2 · n²"),
+        ("1/(2*ln(n))*n", "1 / (2 ln n) · n"),
+        ("n^2^3", "n^2³"),
+        ("2*mu", "2 mu"),
+    ],
+)
+def test_a_formula_is_shown_with_its_meaning(sparse, text, shown):
+    cell = Cell("a", "f", {"mu": 2}, {"n": 5}, {}, {}, {}, {})
+    assert DisplayNames(sparse, [cell], {"mu": "pop-size"}).formula(text) == shown
+
+
+def test_the_quartiles_of_regret_are_in_order_when_maximising(tmp_path):
+    runs = [([(1, 0.3 * k), (50, 10.0)], 50) for k in range(1, 6)]
+    first = numbers(made(tmp_path, lambda **_: runs), kind="fixed_budget").iloc[0]
+    assert (first.low, first.value, first.high) == pytest.approx((8.8, 9.1, 9.4))
+
+
+@pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"x": "m"}, "no setting 'm'. Did you mean 'mu'"),

@@ -101,3 +101,17 @@ def test_noisy_runs_of_ego_are_not_compared_with_the_paper():
 def test_formulas_are_typeset_with_the_brackets_that_they_need(text, latex):
     assert typeset(text) == latex
     assert not latex or "\\" not in _mathml(latex)
+
+
+def test_a_fixed_input_of_the_noise_belongs_to_the_task(interpreter):
+    report = reported(quick(*RLS, "n=8", "noise=one_bit", "noise_level=c/n", "c=1", "runs=3"))
+    assert "OneMax (n = 8, c = 1," in report.text and "with c = 1" not in report.text
+
+
+def test_each_graph_file_is_named_with_its_own_size(interpreter):
+    write("a.txt", "1 2\n2 3\n3 4\n")
+    write("b.txt", "".join(f"{v} {v + 1}\n" for v in range(1, 8)))
+    words = ("algorithm=[rls,one_plus_one]", "problem=vertex_cover", "graph=[a.txt,b.txt]", "budget=50")
+    text = reported(quick(*words, "runs=3")).text
+    named = set(re.findall(r"\(n = (\d+)(?:, graph = (\w))?", text))
+    assert ("8", "b") in named and named <= {("4", "a"), ("8", "b")}

@@ -91,7 +91,7 @@ function showChoices(choices, redraw) {
   if (focused) control(focused)?.focus();
 }
 
-/** The lines that are not hidden, with the columns of the report's own figures. */
+/** The lines that are not hidden, with the columns of the report's own figures. A limit is never a `value`. */
 function downloadView(view) {
   const points = view.lines.filter((line) => !line.isHidden?.()).flatMap((line) => line.points);
   const settings = [...view.choices.map(({ setting }) => setting), view.x];
@@ -99,7 +99,7 @@ function downloadView(view) {
     [...settings.map((setting) => setting.key), "statistic", "value", "low", "high", "at_least"],
     ...points.map(({ row, value, low, high, atLeast }) => [
       ...settings.map((setting) => typedValue(setting, row)),
-      ...[view.yLabel, value, low, high, atLeast],
+      ...[view.yLabel, atLeast ? Infinity : value, low, high, atLeast ? value : NaN],
     ]),
   ]);
 }
