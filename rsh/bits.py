@@ -30,10 +30,6 @@ def pack(bits: np.ndarray) -> np.ndarray:
     return x
 
 
-def unpack(x: np.ndarray, n: int) -> np.ndarray:
-    return np.unpackbits(x.view(np.uint8), count=n, bitorder="little")
-
-
 @inline
 def bit(x: np.ndarray, i: int) -> np.int64:
     position = np.uint64(i)

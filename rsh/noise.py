@@ -24,7 +24,7 @@ _STREAM_OFFSET = 2**62
 """The noise of run r has the stream of run r plus this, a number that no run reaches."""
 
 
-def is_noisy(problem: Problem, settings: RunSettings) -> bool:
+def needs_noise_part(problem: Problem, settings: RunSettings) -> bool:
     """Whether the run needs a `Noise`, which also computes the digits of a dynamic problem."""
     return settings.noise != "none" or problem.is_noisy or has_digits(problem, settings)
 

@@ -10,9 +10,9 @@ from rsh.fitness import fitness_sign
 from rsh.model_based_run import ModelBasedRun
 from rsh.multiobjective_run import MultiObjectiveRun
 from rsh.problems.base import Problem
+from rsh.recording.points import point_columns
 from rsh.recording.rows import Rows, Status
 from rsh.run import Run
-from rsh.spaces import Bits
 
 
 class Results:
@@ -64,11 +64,8 @@ class Results:
         )
 
     def _best_points(self, batch: Batch) -> dict[str, Any]:
-        has_point, on_bits = batch.has_point[: batch.done[0]], isinstance(self.problem.space, Bits)
-        points, form = batch.points[: batch.done[0]][has_point], "bits" if on_bits else "numbers"
-        if on_bits:
-            points = points.view(np.uint8)[:, : (self.problem.n + 7) // 8]
-        return {f"{form}_length": np.where(has_point, points.shape[1], 0), f"best_{form}": points.ravel()}
+        has_point = batch.has_point[: batch.done[0]]
+        return point_columns(self.problem.space, batch.points[: batch.done[0]][has_point], has_point)
 
     def reason_to_distrust(self, best: float, slack: float) -> str:
         """Why a run that ended in good order still cannot be trusted."""

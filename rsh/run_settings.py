@@ -25,3 +25,13 @@ DEFAULTS = RunSettings()
 
 DYNAMIC_PROBLEMS = frozenset({"rsh.problems.dynamic.DynamicBinVal"})
 """The classes on which `reevaluate` matters without noise. Their names tell that before anything is built."""
+
+
+def initial_ones(n: int, settings: RunSettings) -> int | None:
+    """The number of ones in the first string; None if that string is uniform."""
+    if settings.start == "uniform":
+        return None
+    ones = 0 if settings.start == "zeros" else n - int(settings.start)
+    if not 0 <= ones <= n:
+        raise ValueError(f"start = {settings.start} is no number of zeros among {n} bits")
+    return ones

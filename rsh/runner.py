@@ -19,7 +19,7 @@ from rsh.front_search import FrontSearch, needs_front_search
 from rsh.loop import Loop, RepeatRun
 from rsh.machine import nanoseconds
 from rsh.model_based_run import ModelBasedRun, SimulationRun
-from rsh.noise import Noise, is_noisy
+from rsh.noise import Noise, needs_noise_part
 from rsh.pareto.distinct import OutOfRoom
 from rsh.population_room import PopulationRoom
 from rsh.problems.base import Problem
@@ -34,7 +34,7 @@ from rsh.recording.trace import NONE, WINDOW, Trace
 from rsh.results import Results
 from rsh.rng import preserved_global_generators, seed_global_generators, stream_key
 from rsh.run import Run
-from rsh.run_settings import DEFAULTS, RunSettings
+from rsh.run_settings import DEFAULTS, RunSettings, initial_ones
 from rsh.spaces import Box
 from rsh.vector_noise import VectorNoise
 
@@ -106,7 +106,6 @@ class Runner:
         with self.preserving_generators():
             problem.load()
         self.loop = Loop(fill, algorithm, problem)
-        self.fill: Callable[..., None] = self.loop
         self._filling: tuple[Batch, int, int] | None = None
 
     @property
@@ -167,7 +166,7 @@ class Runner:
             error, self._filling = "", (batch, first, nanoseconds())
             try:
                 with np.errstate(over="ignore"):
-                    fill_batch = self._fill_one_by_one if self.one_by_one else self.fill
+                    fill_batch = self._fill_one_by_one if self.one_by_one else self.loop
                     fill_batch(algorithm, run, batch, self.key, first, deadline)
                 if batch.done[0] and needs_front_search(problem):
                     self._check_front(run, batch)
@@ -205,7 +204,7 @@ class Runner:
             self._before_run(first + done)
             self._filling = batch, first, nanoseconds() - spent
             try:
-                self.fill(algorithm, run, batch, key, first, 0)
+                self.loop(algorithm, run, batch, key, first, 0)
             except BaseException as error:
                 batch.done[0] = done  # The run may have been entered before it was found to be void.
                 if done and isinstance(error, RepeatRun):
@@ -263,13 +262,13 @@ class Runner:
 
     def _new_run(self, problem: Problem, halt: np.ndarray, noise: Callable[..., Noise], **parts: Any) -> Run:
         rows, goal = WINDOW if self.level == NONE else self.trace_rows, self.sign * self.target
-        trace, start = Trace(self.level, rows, self.sign * problem.optimum, goal), self.settings.start
+        trace = Trace(self.level, rows, self.sign * problem.optimum, goal)
         return (SimulationRun if problem.is_simulation else run_class(self.algorithm))(
             problem,
             EvaluationCounter(self.budget, halt),
             BestSoFar(trace, goal, self.stops_at_target, aims_at_optimum=self.settings.target is None),
-            initial_ones=None if start == "uniform" else 0 if start == "zeros" else problem.n - int(start),
-            noise=noise(problem, self.settings) if is_noisy(problem, self.settings) else None,
+            initial_ones=initial_ones(problem.n, self.settings),
+            noise=noise(problem, self.settings) if needs_noise_part(problem, self.settings) else None,
             observer=Observer(self.observe, self.sign) if self.observe else None,
             instances=self.instances,
             **parts,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rsh.algorithms.base import COSTLY_BUDGET, Algorithm
+from rsh.model_based_run import MOST_EVALUATIONS
 from rsh.spaces import Box
 
-MOST_EVALUATIONS = 10**6  # SciPy allocates for them all at the start
 FAILURE = 1e100  # stands in for a value that is not finite
 
 
@@ -33,6 +33,7 @@ class Direct(Algorithm):
             value = -run.evaluate(x.copy())
             return value if math.isfinite(value) else FAILURE
 
+        # SciPy allocates for all evaluations at the start.
         box, most = run.problem.space, math.ceil(min(run.counter.budget, MOST_EVALUATIONS))
         bounds = Bounds(box.lower, box.upper)
         with contextlib.suppress(_Over):

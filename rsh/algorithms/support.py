@@ -10,7 +10,7 @@ from typing import Any
 from rsh.algorithms.reach import names_in_loop, reached, uses_current_fitness
 from rsh.compiled import parts
 from rsh.fitness import fitness_sign
-from rsh.noise import is_noisy, reads_points
+from rsh.noise import needs_noise_part, reads_points
 from rsh.operators.individual import BestOffspring
 from rsh.operators.individuals import Adaptable, Individuals
 from rsh.operators.mutation import HeavyTailed
@@ -56,7 +56,7 @@ def check_problem(problem: Problem, settings: RunSettings) -> None:
     elif noise != "none":
         require(on_bits, f"noise={noise} needs bit strings, not {space}")
         require(0 <= level <= 1, f"noise_level = {level:g} lies outside [0, 1]")
-    if is_noisy(problem, settings):
+    if needs_noise_part(problem, settings):
         require(settings.samples >= 1, "samples must be at least 1")
         require(
             not problem.has_finer_order() or type(problem) in (BinVal, DynamicBinVal),
@@ -90,7 +90,7 @@ class Structure:
             if isinstance(part, Adaptable):
                 part.adapt_to_settings(problem, settings)
             elif isinstance(part, HeavyTailed):
-                part.skips_hopeless = not is_noisy(problem, settings)
+                part.skips_hopeless = not needs_noise_part(problem, settings)
             if isinstance(part, SingleParent | Population | VectorPopulation):
                 part.reevaluates &= self._compares_parents()
         if not self._marks_them_itself() and self._shows_them_by_its_parts():
@@ -116,9 +116,11 @@ class Structure:
         is_dynamic = problem.changing_order is not None
         if is_dynamic:
             self._check_dynamic()
-        if is_noisy(problem, settings):
+        if needs_noise_part(problem, settings):
             self._check_noise(problem, settings)
-        is_reevaluated = settings.reevaluate == "always" and (is_dynamic or is_noisy(problem, settings))
+        is_reevaluated = settings.reevaluate == "always" and (
+            is_dynamic or needs_noise_part(problem, settings)
+        )
         if is_reevaluated and self._compares_parents() and not self._shows_its_parents():
             raise CannotReevaluate(
                 "the algorithm has no parents that the run could evaluate again; set reevaluate=never, "

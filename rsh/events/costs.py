@@ -11,6 +11,7 @@ from rsh.description import AlgorithmDescription
 from rsh.events import prices
 from rsh.events.mutation_model import MutationModel
 from rsh.events.stages import Stage, Stages, shape_of, slope_stages
+from rsh.run_settings import initial_ones
 
 SOON = 60e9
 """A run ends soon if it takes fewer nanoseconds than this."""
@@ -39,8 +40,8 @@ class StagedRun:
         self.problem, self.n, self.lam = problem, problem.n, described.lam
         self.mutation = MutationModel(described.mutation, self.n)
         self.evaluation_price = _evaluation_price(described, self.mutation)
-        start, self.target = described.settings.start, described.settings.target
-        self.first_zeros = None if start == "uniform" else self.n if start == "zeros" else int(start)
+        ones, self.target = initial_ones(self.n, described.settings), described.settings.target
+        self.first_zeros = None if ones is None else self.n - ones
 
     def step_price(self, stage: Stage, evaluations: float) -> float:
         """For one step that takes so many evaluations."""
@@ -188,7 +189,7 @@ def leading_costs(described: AlgorithmDescription, problem: Any) -> Costs:
 
 def _evaluation_price(described: AlgorithmDescription, mutation: MutationModel) -> float:
     is_plain = described.loop == "one_plus_one" and described.settings.ties == "offspring"
-    if is_plain and mutation.kind in ("standard", "resampling", "shift") and mutation.mean_flips <= 4:
+    if is_plain and mutation.has_rate and mutation.mean_flips <= 4:
         in_short_runs = min(prices.QUEUE_IN_SHORT_RUNS / mutation.n, prices.QUEUE_AT_MOST)
         return prices.QUEUED_EVALUATION + prices.QUEUED_FLIP * mutation.mean_flips + in_short_runs
     if mutation.fixed_flips == 1:

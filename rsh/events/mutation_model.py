@@ -13,6 +13,7 @@ class MutationModel:
 
     def __init__(self, mutation: MutationDescription, n: int) -> None:
         self.n, self.kind, self.parameter = n, mutation.kind, mutation.parameter
+        self.has_rate = mutation.has_rate
         self.fixed_flips = 0
         """The number of flips if that is always the same, else 0."""
         self.scale, self.shifted = 1.0, 0.0

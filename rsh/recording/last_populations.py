@@ -9,7 +9,7 @@ from rsh.compiled.jit import Part
 from rsh.compiled.views import returns_view
 from rsh.pareto.distinct import OutOfRoom
 from rsh.problems.multiobjective import MultiObjectiveProblem
-from rsh.spaces import Bits
+from rsh.recording.points import point_columns
 
 _BYTES = 2**23
 
@@ -68,14 +68,10 @@ class LastPopulations(Part):
         """The columns of `Rows` for the first runs, with the values in the problem's own signs."""
         if not self.stored:
             return {}
-        sizes, on_bits = self.sizes[:runs], isinstance(problem.space, Bits)
+        sizes = self.sizes[:runs]
         is_member = np.arange(self.points.shape[1]) < sizes[:, None]
-        points, form = self.points[:runs][is_member], "bits" if on_bits else "numbers"
-        if on_bits:
-            points = points.view(np.uint8)[:, : (problem.n + 7) // 8]
         return {
-            f"{form}_length": sizes * points.shape[1],
-            f"best_{form}": points.ravel(),
+            **point_columns(problem.space, self.points[:runs][is_member], sizes),
             "vectors_length": sizes * problem.objectives,
             "population_vectors": (self.vectors[:runs][is_member] * problem.signs + 0.0).ravel(),
         }

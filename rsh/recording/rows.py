@@ -27,6 +27,19 @@ def is_result(status: np.ndarray) -> np.ndarray:
     return (status != Status.PENDING) & (status != Status.FAILED)
 
 
+def was_cut_off(status: np.ndarray, evaluations: np.ndarray, budget: np.ndarray, run_on: bool) -> np.ndarray:
+    """Which runs would have gone on with a higher budget. With `run_on`, solved ones do so too."""
+    return (evaluations >= budget) & (run_on | (status != Status.SOLVED))
+
+
+def are_equal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Entry by entry, with NaN equal to NaN."""
+    return (a == b) | (np.isnan(a) & np.isnan(b))
+
+
+OUTCOME = ("status", "runtime", "evaluations", "best", "improvements")
+"""The columns in which two versions of one run must agree."""
+
 TRACE_LEVELS = ("none", "compact", "full")
 
 DRIFT, OVER_FITNESS, OVER_EVALUATIONS = range(3)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsh.surrogate.models.model import predict
+from rsh.surrogate.models.model import predictions
 from rsh.surrogate.models.surrogate import Fit
 from rsh.surrogate.numerics import Array
 from rsh.surrogate.observations import Observations
@@ -40,8 +40,7 @@ def expected_values(fit: Fit, y: Array) -> tuple[Array, Array]:
     """The mean of all the values that each point could give, and its standard error, in the units of y."""
     if not fit.noisy or y.min() == y.max():
         return y, np.zeros(len(y))
-    mean, variance = np.empty(len(y)), np.empty(len(y))
-    predict(fit.model, fit.model.X, mean, variance)
+    mean, variance = predictions(fit.model, fit.model.X)
     # A transform bends the noise, so the values' mean is not the value of the modelled mean. It is taken by
     # Gauss–Hermite quadrature with two nodes.
     std, noise_std, observed = np.sqrt(variance), fit.noise_std, fit.scale.modelled(y)

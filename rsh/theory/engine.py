@@ -26,7 +26,8 @@ CHAIN = Result(
     "exact",
     "E[T] of the Markov chain",
     r"\mathrm{E}[T]",
-    "one parent, on a function of the number of ones; (1+1) also on LeadingOnes and dynamic BinVal",
+    "one parent, on a function of the number of ones; (1+1) also on LeadingOnes and dynamic BinVal; "
+    "RLS also on monotone functions",
     "computed",
 )
 FRONT_CHAIN = replace(CHAIN, conditions="SEMO or GSEMO, where a vector follows from numbers of ones")

@@ -14,10 +14,10 @@ import numpy as np
 
 from rsh.description import MutationDescription, ProblemDescription
 from rsh.fitness import fitness_sign
-from rsh.run_settings import DEFAULTS, RunSettings
+from rsh.run_settings import DEFAULTS, RunSettings, initial_ones
 from rsh.theory.flips import Mixture, first_flip_law, mixture
 from rsh.theory.moves import Selection, around, generation, with_enough_width
-from rsh.theory.settings import initial_ones, levels_below_target, target_fitness
+from rsh.theory.settings import levels_below_target, target_fitness
 from rsh.theory.values import BYTES_PER_STRING, check_size, table_of, values_of
 from rsh.theory.work import WorkLimit
 

@@ -12,10 +12,11 @@ from functools import reduce
 import numpy as np
 
 from rsh.description import FUNCTIONS_OF_ONES, AlgorithmDescription, MutationDescription, ProblemDescription
+from rsh.run_settings import initial_ones
 from rsh.theory.chain import Chain, Edges, follow
 from rsh.theory.flips import can_reach_every_string, flip_law, start_law
 from rsh.theory.level_waits import LevelWaits
-from rsh.theory.settings import initial_ones, levels_below_target
+from rsh.theory.settings import levels_below_target
 from rsh.theory.work import TooLarge, WorkLimit
 
 FAMILIES_WITH_PROFILES = ("oneminmax", "ojzj", "cocz")

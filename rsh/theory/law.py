@@ -21,10 +21,6 @@ class Law(ABC):
     std: float
     beyond_range: bool = False
 
-    @property
-    def variance(self) -> float:
-        return self.std * self.std
-
     @abstractmethod
     def log_mgf(self, theta: float) -> float:
         """ln E[exp(θT)]; inf where that diverges."""

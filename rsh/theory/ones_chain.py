@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rsh.description import AlgorithmDescription, ProblemDescription
+from rsh.run_settings import initial_ones
 from rsh.theory.chain import Chain, follow
 from rsh.theory.elimination import Elimination
 from rsh.theory.flips import can_reach_every_string
 from rsh.theory.law import LEAK
 from rsh.theory.moves import Moves, Selection, around, generation, offspring_blocks, with_enough_width
 from rsh.theory.noise import NoisyComparison, is_noisy, may_underflow, noisy_values
-from rsh.theory.settings import initial_law, initial_ones, tie_share
+from rsh.theory.settings import initial_law, tie_share
 from rsh.theory.stored_values import StoredValues
 from rsh.theory.work import WorkLimit
 

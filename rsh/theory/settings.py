@@ -9,7 +9,7 @@ from dataclasses import fields
 import numpy as np
 
 from rsh.description import INSTANCE_FAMILIES, AlgorithmDescription, ProblemDescription
-from rsh.run_settings import RunSettings
+from rsh.run_settings import RunSettings, initial_ones
 from rsh.theory.flips import start_law
 
 START, TARGET, TIES = frozenset({"start"}), frozenset({"target"}), frozenset({"ties"})
@@ -38,16 +38,6 @@ def changed_settings(algorithm: AlgorithmDescription, problem: ProblemDescriptio
 def tolerates(names: frozenset[str], algorithm: AlgorithmDescription, problem: ProblemDescription) -> bool:
     """Whether all settings but these are as by default."""
     return changed_settings(algorithm, problem) <= names
-
-
-def initial_ones(n: int, settings: RunSettings) -> int | None:
-    """The number of ones in the first string; None if that string is uniform."""
-    if settings.start == "uniform":
-        return None
-    ones = 0 if settings.start == "zeros" else n - int(settings.start)
-    if not 0 <= ones <= n:
-        raise ValueError(f"start = {settings.start} is no number of zeros among {n} bits")
-    return ones
 
 
 def initial_law(n: int, settings: RunSettings) -> np.ndarray:

@@ -13,7 +13,7 @@ from rsh.surrogate.infill.region import Region
 from rsh.surrogate.infill.search import Search
 from rsh.surrogate.infill.stack import stacked
 from rsh.surrogate.infill.trust_region import TrustRegion
-from rsh.surrogate.models.model import SAME_POINT, Model, believing, predict
+from rsh.surrogate.models.model import SAME_POINT, Model, believing, predictions
 from rsh.surrogate.models.surrogate import Fit
 from rsh.surrogate.numerics import Array, is_constant
 from rsh.surrogate.observations import Observations
@@ -121,9 +121,7 @@ def _believing(model: Model, U: Array) -> Model:
 
 
 def _predictions(model: Model, U: Array) -> Array:
-    mean = np.empty(len(U))
-    predict(model, U.T.copy(), mean, np.empty(len(U)))
-    return mean
+    return predictions(model, U.T.copy())[0]
 
 
 def _one_percent(fit: Fit, value: float) -> float:

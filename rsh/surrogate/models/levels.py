@@ -11,7 +11,7 @@ import numpy as np
 
 from rsh.surrogate.kernels import KERNELS
 from rsh.surrogate.models.candidates import CandidateModel, Effort, Form, Modelled
-from rsh.surrogate.models.model import predict
+from rsh.surrogate.models.model import predictions
 from rsh.surrogate.numerics import Array
 from rsh.surrogate.options import ModelOptions
 
@@ -53,6 +53,5 @@ class Profile:
 
     def variance(self, U: Array) -> Array:
         """That of the prediction at the rows' coordinates in this variable. It is 0 on the levels."""
-        model, mean, variance = self.best.model(self.levels, self.values), np.empty(len(U)), np.empty(len(U))
-        predict(model, U[None, :, self.k].copy(), mean, variance)
+        _, variance = predictions(self.best.model(self.levels, self.values), U[None, :, self.k].copy())
         return variance * len(self.values) / (len(self.values) - 1)  # σ² is biased for so few values.

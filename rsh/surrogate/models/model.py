@@ -16,7 +16,7 @@ NUGGET = 1e-13
 
 
 class Model(NamedTuple):
-    """It holds addresses, so it must not be kept in anything that can be pickled."""
+    """The kernel's addresses hold only in this process, so they must be looked up again after unpickling."""
 
     X: Array  # one point to a column
     theta: Array
@@ -43,10 +43,16 @@ def build(X: Array, y: Array, theta: Array, p: Array, kernel: tuple[int, int, bo
     return Model(X, theta, p, *kernel, noise, L, ones, residuals, alpha, *estimates)
 
 
+def predictions(model: Model, points: Array) -> tuple[Array, Array]:
+    """The mean and the variance at these columns."""
+    mean, variance = np.empty(points.shape[1]), np.empty(points.shape[1])
+    predict(model, points, mean, variance)
+    return mean, variance
+
+
 def believing(model: Model, points: Array) -> Model:
     """The model that has also seen its own predictions at these columns: ŷ is the same, and s is 0 there."""
-    believed = np.empty(points.shape[1])
-    predict(model, points, believed, np.empty(len(believed)))
+    believed = predictions(model, points)[0]
     y = np.concatenate([model.mu + model.L @ model.residuals, believed])
     noise = np.concatenate([model.noise, np.zeros(len(believed))])
     kernel = model.correlation, model.slope, model.additive

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from rsh.description import AlgorithmDescription, ProblemDescription
+from rsh.run_settings import initial_ones
 from rsh.theory.law import Law
 from rsh.theory.result import (
     constant_c,
@@ -15,7 +16,7 @@ from rsh.theory.result import (
     is_usual_nsga2,
     rate,
 )
-from rsh.theory.settings import START, TARGET, TIES, UNSURE_TARGET, changed_settings, initial_ones
+from rsh.theory.settings import START, TARGET, TIES, UNSURE_TARGET, changed_settings
 from rsh.theory.thresholds import error_threshold
 
 _THRESHOLD = "the threshold log n / log(e/(e−1))"
