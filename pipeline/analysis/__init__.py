@@ -1,1 +1,1 @@
-"""Statistics: dataset in, dataset out. No files, no plots."""
+"""Statistics of a dataset and of the record beside it, and theory for its cells. Nothing here draws."""

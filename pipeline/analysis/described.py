@@ -28,6 +28,7 @@ from pipeline.analysis.theory_budget import (
     TheoryProgress,
 )
 from pipeline.config.component import code_names, is_users_name
+from pipeline.config.rules import Rules
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.instantiate import instantiate
 from rsh.description import AlgorithmDescription, ProblemDescription
@@ -50,7 +51,7 @@ class Describer:
     """Describes each distinct algorithm and problem once. A report shares one among all its parts."""
 
     def __init__(self, ds: xr.Dataset) -> None:
-        self.ds, self.tolerance = ds, float(ds.attrs.get("tolerance", 0.01))
+        self.ds, self.tolerance = ds, float(ds.attrs.get("tolerance", Rules.tolerance))
         self._algorithms: dict[str, AlgorithmDescription | str] = {}
         self._problems: dict[str, ProblemDescription | str] = {}
         self._table_bytes = 0
@@ -193,11 +194,13 @@ def _built_in_algorithm(cell: Cell) -> AlgorithmDescription | None:
     return describe_algorithm(instantiate(cell.algorithm_tree)) if is_known else None
 
 
-def built_in_problem(cell: Cell, tolerance: float = 0.01) -> ProblemDescription | None:
+def built_in_problem(cell: Cell) -> ProblemDescription | None:
     """None if the problem would have to be built."""
     from rsh.identify import describe_unbuilt
 
-    return describe_unbuilt(str(cell.problem_tree.get("_target_")), cell.problem_tree, cell.n, tolerance)
+    return describe_unbuilt(
+        str(cell.problem_tree.get("_target_")), cell.problem_tree, cell.n, Rules.tolerance
+    )
 
 
 def _key(cell: Cell, group: str) -> str:

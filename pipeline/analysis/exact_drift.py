@@ -8,14 +8,15 @@ import numpy as np
 import rsh.theory
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.described import Describer
+from pipeline.analysis.theory_budget import DRIFT_OPERATIONS
 from rsh.theory.drift import ExactDrift
 from rsh.theory.settings import START, TIES, tolerates
 
 
-def exact_drift(describer: Describer, sample: Sample, work: float = 5e9) -> dict[float, tuple[float, float]]:
+def exact_drift(describer: Describer, sample: Sample) -> dict[float, tuple[float, float]]:
     """For each value: its expected change in a generation, and how many generations begin there on average.
 
-    It is empty where there is no chain within `work` operations. The visits are those of runs that end when
+    It is empty where there is no chain within `DRIFT_OPERATIONS`. The visits are those of runs that end when
     they are solved, so they are NaN for other runs. A value is then left out if its states differ in drift.
     """
     described = describer(sample.cell)
@@ -27,7 +28,7 @@ def exact_drift(describer: Describer, sample: Sample, work: float = 5e9) -> dict
     by_state = None
     with (
         contextlib.suppress(rsh.theory.TooLarge),
-        describer.distribution_allowance(sample.cell, work) as allowance,
+        describer.distribution_allowance(sample.cell, DRIFT_OPERATIONS) as allowance,
     ):
         by_state = rsh.theory.exact_drift(*described, allowance)
     if by_state is None:

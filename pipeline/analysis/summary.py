@@ -108,8 +108,8 @@ def mean_and_std(values: np.ndarray) -> tuple[float, float]:
     return mean * scale, math.sqrt(variance) * scale
 
 
-def mean_interval(values: np.ndarray, level: float = 0.95, least: float = 1.0) -> tuple[float, float, float]:
-    """The mean of the runtimes `values` and its confidence interval, which is NaN for a single value.
+def mean_interval(values: np.ndarray, least: float = 1.0) -> tuple[float, float, float]:
+    """The mean of the runtimes `values` and its 95% interval, which is NaN for a single value.
 
     Runtimes are skewed, so that Student's interval misses mostly on one side. Each side is corrected for
     that, and stays within twice Student's. Like the values, the lower limit is at least `least`.
@@ -126,7 +126,7 @@ def mean_interval(values: np.ndarray, level: float = 0.95, least: float = 1.0) -
     # limit therefore assumes at least the skewness of a gamma law with the sample's mean and variance.
     upper_skewness = max(skewness, 2 * (std / mean))
 
-    quantile, error = float(stdtrit(runs - 1, (1 + level) / 2)), std / math.sqrt(runs)
+    quantile, error = float(stdtrit(runs - 1, 0.975)), std / math.sqrt(runs)
     low = mean - error * _skewed_quantile(quantile, skewness, runs)
     high = mean + error * _skewed_quantile(quantile, -upper_skewness, runs)
     return mean, max(low, min(least, mean)), high

@@ -22,6 +22,8 @@ DISTRIBUTION_OPERATIONS = 2e10
 """For the exact distributions in figures, and for random search beside EGO."""
 CURVES_OPERATIONS, OPERATIONS_PER_CURVE = 1e10, 1e9
 """For the exact fixed-target and fixed-budget curves, and those of Witt's tail bound."""
+DRIFT_OPERATIONS = 5e9
+"""For the exact drift of one cell."""
 USER_CODE_SECONDS = 30.0
 """For building users' components, and for evaluating objectives on all strings."""
 

@@ -52,7 +52,7 @@ def _check_destination(folders: Sequence[Path], destination: Path, arguments: Se
 
 
 def _union(sources: Sequence[SourceFolder]) -> Manifest:
-    return union([Holdings(each.folder, each.manifest, each.unbroken_runs()) for each in sources])
+    return union([Holdings(each.folder, each.manifest, each.ended_runs()) for each in sources])
 
 
 def _write(

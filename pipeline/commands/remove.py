@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline import provenance
 from pipeline.commands.report import write_derived_files
-from pipeline.config.experiment import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.errors import BadInput
 from pipeline.experiment.manifest import Manifest
 from pipeline.experiment.reduction import reduced

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from pipeline.config import formula
+from pipeline.config.entries import GROUPS
 from pipeline.config.parameter import is_number, spelled
 from pipeline.errors import BadInput, did_you_mean
 
-GROUPS = ("algorithm", "problem")
 WIDTH = 4.4
 """In inches, unless a figure asks for another."""
 _INCHES = {"in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27, "bp": 1 / 72}

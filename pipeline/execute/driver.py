@@ -127,7 +127,7 @@ def _on_signals(action: Callable[[], None]) -> Iterator[None]:
     numbers: list[int] = []
     if threading.current_thread() is threading.main_thread():
         numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
             numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
     try:

@@ -42,7 +42,7 @@ class Sweep:
     @staticmethod
     def of(pieces: Sequence[RunRange], shares_python: bool) -> "Sweep":
         path = [os.path.abspath(entry) for entry in sys.path] if shares_python else []
-        snapshot = user_code.user_modules(pieces)
+        snapshot = user_code.snapshot_for(pieces)
         code = pickle.dumps(snapshot) if snapshot else None
         return Sweep(uuid.uuid4().hex, _this_process(), fingerprint(), os.getcwd(), path, code)
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pipeline.config.cluster import ClusterSettings
-from pipeline.errors import Aborted, BadInput
+from pipeline.errors import Aborted
 from pipeline.execute.pool import Pool
 
 MEMORY_SHARE = 0.8  # of the machine's, for all workers together
@@ -23,8 +23,6 @@ LEAST_MEMORY = 10**9  # for a worker
 
 @contextmanager
 def local_pool(cluster: ClusterSettings, runs: int) -> Iterator[Pool]:
-    if not hasattr(os, "fork"):
-        raise BadInput("cluster=local needs Linux, macOS or WSL. Use cluster=serial here.")
     nannies, closing = _launch(), threading.Event()  # It loads its libraries while this process loads Dask.
 
     def keep_nannies_alive() -> None:

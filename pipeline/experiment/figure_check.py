@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from pipeline.config import formula, run_settings
+from pipeline.config.entries import GROUPS
 from pipeline.config.figure_spec import (
-    GROUPS,
     KINDS,
     ComponentChoice,
     FigureSpec,
@@ -65,21 +65,6 @@ class Vocabulary:
         """The labels of each. A parameter that is no axis has none."""
 
 
-def check(manifest: Manifest) -> None:
-    """Raises `BadInput` for the first label or figure that cannot be used with the folder's cells."""
-    if not (manifest.labels or manifest.figures):
-        return
-    known = _vocabulary_of(manifest)
-    check_labels(manifest.labels, known)
-    names = list(manifest.figures)
-    for position, name in enumerate(names):
-        try:
-            check_name(name, names[:position])
-            checked(manifest.figures[name], known)
-        except BadInput as error:
-            raise BadInput(f"Figure '{name}': {error}") from None
-
-
 def check_panels(manifest: Manifest, names: Collection[str]) -> None:
     """Raises `BadInput` if one of these usable figures asks for too many panels.
 
@@ -87,7 +72,7 @@ def check_panels(manifest: Manifest, names: Collection[str]) -> None:
     """
     if not names:
         return
-    known = _vocabulary_of(manifest)
+    known = vocabulary_of(manifest)
     for name in names:
         spec = checked(manifest.figures[name], known)
         cells = (cell for cell in known.cells if is_selected(cell, spec.where))
@@ -103,7 +88,7 @@ def too_many_panels(panels: int, settings: Iterable[str]) -> str:
     )
 
 
-def _vocabulary_of(manifest: Manifest) -> Vocabulary:
+def vocabulary_of(manifest: Manifest) -> Vocabulary:
     cells = [cell for cell in manifest.grid.cells if cell.id in manifest.requests]
     observed = sorted({name for request in manifest.requests.values() for name in request.observe})
     axes = {name: axis.labels for name, axis in manifest.grid.axes.items()}

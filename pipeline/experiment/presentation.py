@@ -1,6 +1,5 @@
 """Which labels and figures a folder keeps, when an override or a removal takes away what they name."""
 
-import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -54,24 +53,23 @@ def _faults(
     manifest: Manifest, labels: Mapping[str, str], figures: Mapping[str, Any]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """By name, what is wrong with these labels, and with these figures, for the cells of `manifest`."""
-
-    def fault(labels: Mapping[str, str], figures: Mapping[str, Any]) -> str:
-        trial = copy.copy(manifest)
-        trial.grid, trial.labels, trial.figures = manifest.grid, dict(labels), dict(figures)
-        try:
-            figure_check.check(trial)
-        except BadInput as error:
-            return str(error)
-        return ""
-
+    label_faults: dict[str, str] = {}
+    figure_faults: dict[str, str] = {}
     if not (labels or figures):
-        return {}, {}
-    if not fault(labels, figures):
-        return {}, {}
-    return (
-        {name: why for name, text in labels.items() if (why := fault({name: text}, {}))},
-        {name: why for name, entry in figures.items() if (why := fault({}, {name: entry}))},
-    )
+        return label_faults, figure_faults
+    known = figure_check.vocabulary_of(manifest)
+    for name, text in labels.items():
+        try:
+            figure_check.check_labels({name: text}, known)
+        except BadInput as error:
+            label_faults[name] = str(error)
+    for name, entry in figures.items():
+        try:
+            figure_check.check_name(name, [])
+            figure_check.checked(entry, known)
+        except BadInput as error:
+            figure_faults[name] = f"Figure '{name}': {error}"
+    return label_faults, figure_faults
 
 
 def _raise_unless_overridden(

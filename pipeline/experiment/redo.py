@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.config.experiment import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.experiment import compatibility
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.manifest import Manifest

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.config import formula
 from pipeline.config.component import Component
-from pipeline.config.experiment import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.config.parameter import GRAPH
 from pipeline.config.scope import known_names
 from pipeline.experiment import presentation

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.config import graph_files, run_settings
 from pipeline.config.component import usual
-from pipeline.config.experiment import GROUPS, listed
+from pipeline.config.entries import GROUPS, listed
 from pipeline.config.formula import number_label
 from pipeline.config.parameter import GRAPH, is_number, spelled
 from pipeline.config.scope import known_names

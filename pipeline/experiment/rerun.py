@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rsh.recording.rows import Rows
+from rsh.recording.rows import OUTCOME, Rows, are_equal
 
 if TYPE_CHECKING:
     from rsh.runner import Runner
-
-_OUTCOME = ("status", "runtime", "evaluations", "best", "improvements")
 
 
 def run_interruptibly(runner: "Runner", first: int, stop: int, history: np.ndarray | None = None) -> Rows:
@@ -38,8 +36,8 @@ def run_interruptibly(runner: "Runner", first: int, stop: int, history: np.ndarr
 
 def first_difference(new: Rows, stored: Rows) -> str:
     """How the first run that ended otherwise than stored differs; empty if there is none."""
-    for name in _OUTCOME:
+    for name in OUTCOME:
         now, before = new[name], stored[name]
-        for i in np.flatnonzero((now != before) & ~(np.isnan(now) & np.isnan(before))):
+        for i in np.flatnonzero(~are_equal(now, before)):
             return f"run {new['run'][i]} now has {name} {now[i]:.17g}, not {before[i]:.17g}"
     return ""

@@ -10,7 +10,8 @@ import math
 from collections.abc import Iterable
 
 from pipeline.config import formula
-from pipeline.config.figure_spec import GROUPS, Labels, Where
+from pipeline.config.entries import GROUPS
+from pipeline.config.figure_spec import Labels, Where
 from pipeline.config.parameter import Value, is_number, spelled
 from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell

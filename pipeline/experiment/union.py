@@ -27,7 +27,7 @@ _SHARED_INSTANCES = (
 class Holdings(NamedTuple):
     folder: Path
     manifest: Manifest
-    unbroken_runs: Mapping[int, int]
+    ended_runs: Mapping[int, int]
     """For each cell, how many runs have ended without a gap from number 0."""
 
 
@@ -36,6 +36,7 @@ def union(parts: Sequence[Holdings]) -> Manifest:
     for a, b in itertools.combinations(parts, 2):
         _check_engines(a, b)
         _check_rules(a, b)
+        _check_shared_code(a, b)
         for key in sorted(a.manifest.components.keys() & b.manifest.components.keys()):
             _check_component(a, b, key)
     manifests = [part.manifest for part in parts]
@@ -79,7 +80,7 @@ def _request(parts: Sequence[Holdings], id: int) -> CellRequest:
     """The runs that have ended come first, since the dataset shows no run that follows a gap."""
     having = [part for part in parts if id in part.manifest.requests]
     request = functools.reduce(CellRequest.joined, (part.manifest.requests[id] for part in having))
-    ended = [each for part in having for each in part.manifest.stretches(id, part.unbroken_runs[id])]
+    ended = [each for part in having for each in part.manifest.stretches(id, part.ended_runs[id])]
     stretches = seeds.united([*ended, *(each for part in having for each in part.manifest.stretches(id))])
     if len({each.seed for each in stretches}) > 1:
         # No precision has judged the runs in this order, so it could call for more than there are.
@@ -151,7 +152,6 @@ def _check_rules(a: Holdings, b: Holdings) -> None:
                 f"{a.folder} holds runs with {name}={first}, and {b.folder} with {name}={second}. "
                 "They cannot be merged."
             )
-    _check_shared_code(a, b)
 
 
 def _check_component(a: Holdings, b: Holdings, key: str) -> None:

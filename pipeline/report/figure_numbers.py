@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.messages import count
 from pipeline.report.blocks import Figure, Table
 from pipeline.report.formatting import brief, evenly_spaced, number, percent

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import xarray as xr
 
 from pipeline.config import component
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.experiment.cell import Cell
 from pipeline.report.formatting import RAISED
 from pipeline.store import attributes

@@ -8,7 +8,7 @@ import xarray as xr
 
 from pipeline.analysis.cells import CONDITIONS
 from pipeline.config import formula
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.config.parameter import GRAPH, is_number
 from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.config.rules import Rules
 from pipeline.experiment.manifest import CellRequest
 from pipeline.store.record import Record
-from rsh.recording.rows import PER_RUN, TRACE_LEVELS, Rows, Status, is_result
+from rsh.recording.rows import PER_RUN, TRACE_LEVELS, Rows, Status, is_result, was_cut_off
 
 VALUES = ("status", "runtime", "evaluations", "best", "seconds", "generations", "run_optimum")
 
@@ -151,8 +151,8 @@ class Ledger:
         if self.ignored:
             slots[np.isin(column("cell"), list(self.ignored))] = self.starts[-1]
         budget = column("budget")
-        budget_was_lower = (column("evaluations") >= budget) & (budget < self._budgets[i])
-        budget_was_lower &= self._run_on | (status != Status.SOLVED)
+        budget_was_lower = budget < self._budgets[i]
+        budget_was_lower &= was_cut_off(status, column("evaluations"), budget, self._run_on)
         lacks_trace = column("trace_level") < self._levels[i]
         if lacks_trace.any():
             lacks_trace &= column("trace_length") < column("improvements")

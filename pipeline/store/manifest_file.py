@@ -18,7 +18,7 @@ from pipeline.experiment.manifest import CellRequest, Manifest
 from pipeline.store import checksums, lock, replacement, schema
 from pipeline.store.checksums import Checksums, Damaged
 from pipeline.store.column import RECORD
-from pipeline.store.record import Appender, Record
+from pipeline.store.record import Record
 from pipeline.store.table import FORMAT, MANIFEST, MANIFEST_COPY
 from rsh.problems.graphs.edge_list import size_of_spelled
 from rsh.recording.rows import TRACE_LEVELS
@@ -40,10 +40,6 @@ _LATER_KEYS = (
 )
 """Format 1 lacks these. They are left out where they are empty."""
 _MOST_RUNS = 10**9
-
-
-def save_manifest(folder: Path, manifest: Manifest) -> None:
-    Appender(folder).save_manifest(to_json(manifest))
 
 
 def to_json(manifest: Manifest) -> bytes:

@@ -28,7 +28,7 @@ class SourceFolder:
         self.manifest = with_noted_files(folder, load_manifest(folder))
         self.rows = CurrentRows(self.record, {id: each.runs for id, each in self.manifest.requests.items()})
 
-    def unbroken_runs(self) -> dict[int, int]:
+    def ended_runs(self) -> dict[int, int]:
         """For each cell, how many runs have ended without a gap from number 0, under whatever budget."""
         starts = self.rows.starts
         gaps = np.append(np.flatnonzero(~self.rows.has_ended), starts[-1])

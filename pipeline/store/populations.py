@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import zarr
 
-from pipeline.experiment.cell import Cell
 from pipeline.store.checksums import Damaged, read_file
 from pipeline.store.column import create_array, ignore_specification_warnings
 from pipeline.store.cube import Cube, chunk_shape, slices
@@ -33,14 +32,6 @@ class _Variable(NamedTuple):
     length: int
     dtype: Any
     padding: float
-
-
-def last_population(record: Record, cell: Cell, objectives: int, run: int) -> tuple[np.ndarray, np.ndarray]:
-    """The objective vectors and the points of a finished run, with one row for each member.
-
-    There are no points if the run has stored none.
-    """
-    return members_of(record.rows(cell.id, [run], "vectors", "bits", "numbers"), cell.n, objectives)
 
 
 def members_of(rows: Rows, n: int, objectives: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,8 @@ import numpy as np
 
 from pipeline.store import ragged
 from pipeline.store.ragged import Columns
-from rsh.recording.rows import RAGGED, Status, is_result
+from rsh.recording.rows import OUTCOME, RAGGED, Status, are_equal, is_result, was_cut_off
 
-_OUTCOME = ("status", "runtime", "evaluations", "best", "improvements")
 _NOT_IN_FORMAT_1 = ("generations", "run_optimum")
 
 
@@ -33,7 +32,7 @@ def combined(
     reach = np.where(gives_way, -np.inf, _reach(rows, run_on))
     # Where versions contradict each other, the first is taken: a choice by their results would bias them.
     furthest = _best_of_each(run, reach)[run]
-    agrees = np.all([_equal(rows[name], rows[name][furthest]) for name in _OUTCOME], axis=0) & ~gives_way
+    agrees = np.all([are_equal(rows[name], rows[name][furthest]) for name in OUTCOME], axis=0) & ~gives_way
     contradicts = ~agrees & (reach == reach[furthest]) & has_result
     chosen = _best_of_each(run, agrees, rows["trace_level"])
     longest = _best_of_each(run, rows["history_length"])
@@ -51,20 +50,14 @@ def combined(
 def _reach(rows: Columns, run_on: bool) -> np.ndarray:
     """The budget up to which a row is the run's result. It is negative for a row that is no result."""
     status, budget = rows["status"], rows["budget"]
-    was_cut_off = (rows["evaluations"] >= budget) & (run_on | (status != Status.SOLVED))
-    return np.select(
-        [status == Status.PENDING, status == Status.FAILED, was_cut_off], [-2, -1, budget], np.inf
-    )
+    cut_off = was_cut_off(status, rows["evaluations"], budget, run_on)
+    return np.select([status == Status.PENDING, status == Status.FAILED, cut_off], [-2, -1, budget], np.inf)
 
 
 def _best_of_each(run: np.ndarray, *merits: np.ndarray) -> np.ndarray:
     """For each run, its first row among those with the highest merits. An earlier merit counts more."""
     order = np.lexsort([*(-merit.astype(float) for merit in reversed(merits)), run])
     return order[np.flatnonzero(np.diff(run[order], prepend=-1))]
-
-
-def _equal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return (a == b) | (np.isnan(a) & np.isnan(b))
 
 
 def _known_values(values: np.ndarray, run: np.ndarray, usable: np.ndarray) -> np.ndarray:

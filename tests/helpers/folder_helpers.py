@@ -9,7 +9,8 @@ from support import stored
 
 from pipeline.cli import main
 from pipeline.store import files, lock, replacement
-from pipeline.store.record import Record
+from pipeline.store.manifest_file import to_json
+from pipeline.store.record import Appender, Record
 from rsh.recording.rows import COLUMNS, RAGGED, Rows
 
 
@@ -20,6 +21,10 @@ def merge(*folders):
 
 def remove(folder, *words):
     assert main(["remove", folder, *words, "--yes", "report=false"]) == 0
+
+
+def save_manifest(folder, manifest):
+    Appender(folder).save_manifest(to_json(manifest))
 
 
 def every_file(folder):
@@ -36,9 +41,9 @@ def whole_runs(folder):
     return Rows.concat(parts)
 
 
-def assert_same_runs(first, second, but=()):
+def assert_same_runs(first, second):
     a, b = whole_runs(first), whole_runs(second)
-    for name in COLUMNS.keys() - {"seconds", *but}:
+    for name in COLUMNS.keys() - {"seconds"}:
         np.testing.assert_array_equal(a[name], b[name], name)
 
 

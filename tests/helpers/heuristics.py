@@ -9,14 +9,13 @@ from pipeline.config import component
 from pipeline.config.files import ConfigPath
 from pipeline.experiment.grid import cell_at
 from rsh.algorithms.base import fit
-from rsh.bits import unpack
 from rsh.rng import Rng, stream_key
 from rsh.run_settings import DEFAULTS
 from rsh.runner import Runner
 from rsh.spaces import Bits
 
 ALARM = 1e-5
-"""The false-alarm rate of each two-sided comparison. There are fewer than 500, so below 0.5% for all."""
+"""The false-alarm rate of each two-sided comparison. There are fewer than 1,000, so below 1% for all."""
 
 CONFIG_PATH = ConfigPath()
 RUN_SETTINGS = vars(DEFAULTS).keys()
@@ -74,7 +73,7 @@ def best_points(rows, problem):
 
 
 def spelled(x, n):
-    return unpack(x, n).tolist()
+    return np.unpackbits(x.view(np.uint8), count=n, bitorder="little").tolist()
 
 
 def seeded(text="test"):

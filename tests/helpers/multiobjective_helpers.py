@@ -12,7 +12,7 @@ from rsh.batch import fill
 def interpreted(algorithm, problem, **options):
     """A runner that is not compiled. For a few short runs that is much quicker."""
     runner = runner_for(algorithm, problem, **options)
-    runner.fill = runner.loop.code = fill
+    runner.loop.code = fill
     return runner
 
 

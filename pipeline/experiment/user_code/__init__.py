@@ -21,7 +21,7 @@ from pipeline.experiment.user_code.session import (
     matches,
     require,
     running,
-    user_modules,
+    snapshot_for,
 )
 
 __all__ = [
@@ -35,5 +35,5 @@ __all__ = [
     "matches",
     "require",
     "running",
-    "user_modules",
+    "snapshot_for",
 ]

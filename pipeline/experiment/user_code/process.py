@@ -51,5 +51,4 @@ def reset_signals_in_children(is_users_fork: Callable[[], bool]) -> None:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
         unblock()
 
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=before, after_in_parent=unblock, after_in_child=in_child)
+    os.register_at_fork(before=before, after_in_parent=unblock, after_in_child=in_child)

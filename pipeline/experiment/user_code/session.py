@@ -230,7 +230,7 @@ def _enter(name: str, reach: Reach) -> None:
         session.importer.displace(imports.users_loaded_modules())
 
 
-def user_modules(ranges: Iterable[Any]) -> Snapshot | None:
+def snapshot_for(ranges: Iterable[Any]) -> Snapshot | None:
     """What workers need of the user's code for these ranges of runs; None if they have no such code."""
     return snapshot() if any(runs.cell.code_digests for runs in ranges) else None
 

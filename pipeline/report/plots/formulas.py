@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pipeline.analysis.bounds import BoundRow
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.experiment.cell import Cell
 from pipeline.report.blocks import Figure
 from pipeline.report.formatting import percent

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.config.figure_spec import GROUPS, FigureSpec, names_in
+from pipeline.config.entries import GROUPS
+from pipeline.config.figure_spec import FigureSpec, names_in
 from pipeline.config.parameter import is_number
 from pipeline.experiment.cell import Cell
 from pipeline.experiment.figure_check import MOST_PANELS, too_many_panels

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.config.formula import number_label
 from pipeline.experiment.selection import label_of, value_of
 from pipeline.report.formatting import brief

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
-from pipeline.config.figure_spec import GROUPS
+from pipeline.config.entries import GROUPS
 from pipeline.config.parameter import is_number
 from pipeline.report.formatting import clipped
 from pipeline.report.points import Point

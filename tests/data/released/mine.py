@@ -1,6 +1,6 @@
 """Own components: an objective, a function of the number of ones, a mutation and an algorithm.
 
-Run them from this folder with `python -m pipeline +sweep=mine`.
+They are as the first release shipped them. Do not modernise.
 """
 
 import math

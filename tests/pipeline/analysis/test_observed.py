@@ -17,6 +17,7 @@ from pipeline.analysis.drift_theorem import drift_estimate
 from pipeline.analysis.observed import course, drift, drift_curve
 from pipeline.analysis.traces import record_of
 from pipeline.errors import BadInput
+from rsh.recording.rows import Status
 
 EA = ("algorithm=one_plus_one", "problem=onemax")
 WATCHED = (*EA, "observe=fitness")
@@ -150,7 +151,7 @@ class Ticking(Algorithm):
 """,
     )
     ds = quick("algorithm=ticking", "problem=onemax", "n=5", "budget=6", "runs=12", "observe=count")
-    result, good = drift(ds, "count"), int((ds.status != 4).sum())
+    result, good = drift(ds, "count"), int((ds.status != Status.FAILED).sum())
     assert 0 < good < 12 and list(result.count_value) == [1, 2, 3, 4, 5]
     assert (result["mean"] == 1).all() and (result["count"] == good).all()
     assert course(ds, "count")["mean"].sel(fitness=0) == 3

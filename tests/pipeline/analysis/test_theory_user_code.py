@@ -9,6 +9,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from cluster_helpers import is_alive, wait_for
 from support import ENV, quick, write
 
 from pipeline.analysis import user_code
@@ -46,16 +47,7 @@ def search():
 
 
 def ended(processes):
-    """A zombie has ended too; in a container, nothing may be there to reap it."""
-    for _ in range(600):
-        try:
-            processes = [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-        except psutil.NoSuchProcess:
-            continue
-        if not processes:
-            return True
-        time.sleep(0.1)
-    return False
+    return wait_for(lambda: not any(map(is_alive, processes)))
 
 
 def test_a_child_survives_or_is_replaced_and_leaves_nothing_behind():

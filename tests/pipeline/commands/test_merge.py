@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from folder_helpers import assert_same_runs, every_file, merge, remove, states_on_the_way, whole_runs
+from folder_helpers import (
+    assert_same_runs,
+    every_file,
+    merge,
+    remove,
+    save_manifest,
+    states_on_the_way,
+    whole_runs,
+)
 from support import DATA, assert_same, quick, quick_without_zarr, stored, write
 from user_code_helpers import project, sweep
 
@@ -16,7 +24,7 @@ from pipeline.cli import main
 from pipeline.commands.replay import replay
 from pipeline.ioh.export import export
 from pipeline.store import attributes, ragged
-from pipeline.store.manifest_file import load_manifest, save_manifest
+from pipeline.store.manifest_file import load_manifest
 from pipeline.store.record import Appender, Record
 from pipeline.store.writer import read_ledger
 from rsh.recording.rows import Rows, Status

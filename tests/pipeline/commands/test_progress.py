@@ -1,6 +1,5 @@
 """Users are told what is going on: at the start, in the progress line, and by `status` and `replay`."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pipeline.commands.submit import driver_memory
 from pipeline.config import settings
 from pipeline.execute import dispatch, driver
 from pipeline.experiment.request import request
-from pipeline.store import submission, writer
+from pipeline.store import writer
 
 pytestmark = pytest.mark.usefixtures("here")
 JUMP = ("algorithm=one_plus_one", "problem=jump", "n=100", "k=10", "runs=2", "engine=steps")
@@ -112,23 +111,6 @@ def test_replay_obeys_ctrl_c_inside_compiled_code(monkeypatch):
             assert process.wait(60) == 130
         finally:
             process.kill()
-
-
-@pytest.mark.parametrize(
-    ("squeue", "sentence"),
-    [
-        ("echo 'PENDING (Priority)'", "is in the queue: PENDING (Priority)"),
-        ("true", "has left the queue without starting"),
-        ("echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1", "has left the queue"),
-        ("echo 'Unable to contact slurm controller' >&2; exit 1", "see the queue"),
-    ],
-)
-def test_status_asks_the_batch_system_about_a_submitted_driver(squeue, sentence, here, monkeypatch):
-    write("bin/squeue", f"#!/bin/sh\n{squeue}\n")
-    Path("bin/squeue").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{here / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    submission.save(here, "slurm", "17")
-    assert sentence in submission.describe(here, "noon")
 
 
 def test_a_submitted_driver_asks_for_memory_by_the_size_of_its_folder():

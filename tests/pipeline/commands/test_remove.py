@@ -15,6 +15,7 @@ from pipeline.store import lock
 from pipeline.store.manifest_file import load_manifest
 from pipeline.store.record import Appender
 from pipeline.store.writer import read_ledger
+from rsh.recording.rows import Status
 
 pytestmark = pytest.mark.usefixtures("here")
 COMMON = ("problem=onemax", "runs=4")
@@ -52,7 +53,7 @@ def test_what_remains_is_as_if_nothing_else_had_run(x, words, rest):
 
 def test_a_cell_can_go_while_its_labels_stay_and_can_come_back(x, grid):
     remove("x", "algorithm=one_plus_one", "n=20", "rate=0.1")
-    gone = stored("x").status.isel(run=0) == 6
+    gone = stored("x").status.isel(run=0) == Status.NOT_REQUESTED
     assert gone.sum() == 1 and gone.sel(algorithm="one_plus_one", n=20, rate="0.1")
     assert_same(quick(*GRID, "out=x"), stored(grid))
 

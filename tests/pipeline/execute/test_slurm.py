@@ -29,6 +29,7 @@ from cluster_helpers import (
     write_objectives,
 )
 from recipes import arguments_of, do, steps
+from report_helpers import program
 from slurm_nodes import cannot
 from support import stored, write
 
@@ -198,8 +199,7 @@ def test_jobs_that_die_at_once_end_the_sweep_with_their_log(home):
 
 
 def test_the_recipe_from_an_idea_to_a_paper(here):
-    if not shutil.which("pdflatex"):
-        cannot("the recipe also needs pdflatex")
+    program("pdflatex")
     (*_, sweeps), latex = steps("From an idea to a paper")
     on_slurm, more_sizes = map(arguments_of, sweeps.splitlines())
     said = command(*on_slurm, "cluster.host=127.0.0.1", "cluster.cores=2", "report=false")

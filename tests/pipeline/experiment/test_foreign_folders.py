@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from folder_helpers import save_manifest
 from support import quick, stored, write
 
 from pipeline.analysis.bounds import bounds
 from pipeline.cli import main
 from pipeline.experiment.cell import Cell
+from pipeline.store.manifest_file import load_manifest
 
 pytestmark = pytest.mark.usefixtures("here")
 SWEEP = ("algorithm=rls", "problem=onemax", "n=10", "runs=3", "trace=none", "out=theirs")
@@ -20,7 +22,6 @@ ONES = "_target_: rsh.problems.unitation.of_ones\nobjective: mine.f\nn: ${n}\n"
 
 def tamper(change):
     """Edit the manifest as the maker of the folder could, so that it is still valid."""
-    from pipeline.store.manifest_file import load_manifest, save_manifest
 
     manifest = load_manifest(Path("theirs"))
     change(manifest)

@@ -1,7 +1,7 @@
 """Released cells keep their identities and give the same runs, since `replay` and `export` depend on that.
 
-`data/released/runs.json` holds what the first release computed, and the cGA and the (1+(λ,λ)) GAs at their
-present streams. An entry may change only together with the `revision` of its component or the
+`data/released/runs.json` holds what the first release computed, and `ego`, the cGA and the (1+(λ,λ)) GAs at
+their present streams. An entry may change only together with the `revision` of its component or the
 `stream_version` of its class. To add or renew one, list its sweep below and run this file with
 `tests/helpers` on the PYTHONPATH, and the sweep in quotes as its argument.
 

@@ -205,7 +205,7 @@ def test_data_that_changes_during_the_sweep_ends_it():
     write("w.txt", "1")
     asked = make_request()
     setup = *asked.cells.values(), asked.rules
-    driver_code = user_code.user_modules([RunRange(*setup, 3, "none", 0, 1)])
+    driver_code = user_code.snapshot_for([RunRange(*setup, 3, "none", 0, 1)])
     first = perform(RunRange(*setup, 3, "none", 0, 1), 1, Control())
     assert list(json.loads(first["note_text"][0])) == ["mine.f reads w.txt"]
     write("w.txt", "22")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from folder_helpers import save_manifest
 from support import quick, quick_without_zarr, snapshot, stored, write
 
 from pipeline.analysis.cells import samples
@@ -15,7 +16,7 @@ from pipeline.experiment.request import request
 from pipeline.ioh import naming, replay
 from pipeline.ioh.export import export
 from pipeline.ioh.load import load
-from pipeline.store.manifest_file import load_manifest, save_manifest
+from pipeline.store.manifest_file import load_manifest
 from pipeline.store.record import Record
 
 pytestmark = pytest.mark.usefixtures("here")

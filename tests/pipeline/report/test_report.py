@@ -92,7 +92,7 @@ def hostile(tmp_path_factory):
     return folder, write_report(folder, ds)
 
 
-def test_the_csv_files_have_the_contracts_columns_in_full_precision(onemax):
+def test_the_csv_files_have_their_columns_in_full_precision(onemax):
     folder, ds, _ = onemax
     cells = pd.read_csv(folder / "summary.csv")
     columns = "algorithm problem n rate runs solved mean ci_low ci_high median std ert"

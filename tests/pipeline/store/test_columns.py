@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from folder_helpers import save_manifest
 from support import DATA
 
 from pipeline.commands.repair import repair
 from pipeline.store.column import Column
-from pipeline.store.manifest_file import load_manifest, save_manifest
+from pipeline.store.manifest_file import load_manifest
 from pipeline.store.record import Appender, Record
 from rsh.recording import rows as schema
 from rsh.recording.rows import Rows, Status

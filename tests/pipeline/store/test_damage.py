@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from folder_helpers import save_manifest
 from support import (
     DATA,
     QUICK,
@@ -26,7 +27,7 @@ from pipeline.commands.repair import repair
 from pipeline.store import table
 from pipeline.store.checksums import Damaged
 from pipeline.store.cube import Cube
-from pipeline.store.manifest_file import find_manifest, load_manifest, save_manifest
+from pipeline.store.manifest_file import find_manifest, load_manifest
 from pipeline.store.record import Appender, Record
 from pipeline.store.writer import read_ledger
 from rsh.recording.rows import Rows, Status

@@ -15,12 +15,18 @@ from pipeline.commands.repair import repair
 from pipeline.commands.replay import replay
 from pipeline.experiment.cell import Cell
 from pipeline.store import cube
-from pipeline.store.populations import last_population
+from pipeline.store.populations import members_of
 from pipeline.store.record import Record
 from rsh.spaces import NotApplicable
 
 pytestmark = pytest.mark.usefixtures("here", "interpreter")
 GSEMO = ("algorithm=gsemo", "problem=oneminmax", "n=10")
+
+
+def last_population(ds, run):
+    """The vectors and the points of a run in the record of x."""
+    rows = Record("x").rows(ds.cell.item(), [run], "vectors", "bits", "numbers")
+    return members_of(rows, Cell.from_json(ds.spec.item()).n, 2)
 
 
 def populations(folder, ds):
@@ -51,7 +57,7 @@ def test_each_run_has_its_members_with_their_points_and_vectors(chunk, monkeypat
     np.testing.assert_array_equal(members, ds.best.values.ravel())
     bits = last.points.where(last.points >= 0)
     xr.testing.assert_equal(bits.sum("variable", skipna=False), last.vectors.isel(objective=1))
-    vectors, points = last_population(Record("x"), Cell.from_json(ds.spec.item()), 2, 5)
+    vectors, points = last_population(ds, run=5)
     np.testing.assert_array_equal(vectors, last.vectors.isel(run=5).dropna("member"))
     np.testing.assert_array_equal(points, bits.isel(run=5).dropna("member"))
 
@@ -61,7 +67,7 @@ def test_events_stores_vectors_and_says_where_to_get_strings():
     last = populations("x", ds)
     assert list(last) == ["vectors"] and "engine=steps" in last.attrs["note"]
     np.testing.assert_array_equal(last.vectors.isel(objective=0).count("member"), ds.best.values.ravel())
-    vectors, points = last_population(Record("x"), Cell.from_json(ds.spec.item()), 2, 5)
+    vectors, points = last_population(ds, run=5)
     np.testing.assert_array_equal(vectors, last.vectors.isel(run=5).dropna("member"))
     assert points.shape == (0, 10) and (vectors.sum(axis=1) == 10).all()
     assert replay(Path("x"), ds.cell.item(), 5)

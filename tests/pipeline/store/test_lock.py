@@ -12,7 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
+from cluster_helpers import is_alive, wait_for
 from support import ENV, quick, snapshot
 
 from pipeline import Aborted
@@ -62,7 +64,7 @@ def test_a_live_owner_is_named_and_respected_and_a_dead_one_replaced(host, capsy
         output = capsys.readouterr()
         assert name in output.err and name in output.out and snapshot("x/record.zarr") == before
         process.kill()  # It stays a zombie until the block ends.
-        time.sleep(0.1)
+        wait_for(lambda: not is_alive(psutil.Process(process.pid)))
         assert main(["status", "x"]) == main([*SWEEP, "runs=3"]) == 0
         assert "is running" not in capsys.readouterr().out.replace("No sweep is running", "")
     assert not list(Path("x").glob(".writer*"))

@@ -104,7 +104,7 @@ def test_the_trace_setting_changes_no_result(runner):
 
 def test_the_interpreter_gives_what_the_compiler_gives(runner):
     interpreted = runner(n=69)
-    interpreted.fill = fill
+    interpreted.loop.code = fill
     compiled, rows = runner(n=69).run(0, 2), interpreted.run(0, 2)
     for name in ("status", "runtime", "trace_evaluations", "trace_value", "best_bits", "best_numbers"):
         np.testing.assert_allclose(rows[name], compiled[name], rtol=1e-9)

@@ -30,6 +30,7 @@ from rsh.problems.leading import BinVal, LeadingOnes
 from rsh.problems.local import IsingRing
 from rsh.problems.unitation import Unitation, cliff, jump, needle, onemax, plateau, trap, twomax
 from rsh.recording.rows import Status
+from rsh.run_settings import DEFAULTS
 from rsh.runner import Runner
 from rsh.theory import exact_law
 
@@ -41,9 +42,9 @@ RUGGED = Unitation([3, 1, 1, 0, 1, 1, 1, 0, 2, 1, 2, 2, 4])
 VALLEY = Unitation([5, 3, 3, 3, 4, 1, 4, 4, 2, 2, 0, 2, 6], maximize=False)
 
 
-def fitted(mutation, problem, lam=None):
+def fitted(mutation, problem, lam=None, settings=DEFAULTS):
     algorithm = OnePlusOne(mutation) if lam is None else EA(1, lam, mutation, Plus())
-    fit(algorithm, problem)
+    fit(algorithm, problem, settings)
     return algorithm
 
 

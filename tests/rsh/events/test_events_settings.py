@@ -7,27 +7,17 @@ import math
 
 import numpy as np
 import pytest
-from test_events import RUGGED, VALLEY, assert_alike, assert_mean, features
+from test_events import RUGGED, VALLEY, assert_alike, assert_mean, features, fitted
 
-from rsh.algorithms.base import fit
-from rsh.algorithms.generational import EA
-from rsh.algorithms.one_plus_one import OnePlusOne
 from rsh.events.simulate import simulate
 from rsh.identify import describe_algorithm, describe_problem
 from rsh.operators.mutation import KBit, Shift, StandardBit
-from rsh.operators.selection import Plus
 from rsh.problems.leading import LeadingOnes
 from rsh.problems.unitation import jump, needle, onemax, plateau
 from rsh.recording.rows import DRIFT, Status
 from rsh.run_settings import RunSettings
 from rsh.runner import Runner
 from rsh.theory import WorkLimit, exact_drift, exact_law
-
-
-def fitted(mutation, problem, lam, settings):
-    algorithm = OnePlusOne(mutation) if lam is None else EA(1, lam, mutation, Plus())
-    fit(algorithm, problem, settings)
-    return algorithm
 
 
 def runs(engine, mutation, problem, lam, settings, count, budget=math.inf, observe=(), **options):

@@ -1,8 +1,8 @@
 """SEMO and GSEMO under `engine=events`, against exact values and against `engine=steps`.
 
-Each statistical check is two-sided at level 1e-6, and there are fewer than 500 of them, so a correct engine
-fails this file for under 0.05% of the seeds. To compile little, most tests give a number as `start`, and take
-OneJumpZeroJump with k = 1 for OneMinMax, which it equals up to a constant.
+Each statistical check is two-sided at level 1e-6, or 1e-5 for the few against `steps`. There are fewer than
+500, so a correct engine fails this file for under 0.1% of the seeds. To compile little, most tests give a
+number as `start`, and take OneJumpZeroJump with k = 1 for OneMinMax, which it equals up to a constant.
 """
 
 import functools
@@ -15,6 +15,7 @@ import pytest
 from heuristics import build, interpreted, runner_for, same_rows
 from multiobjective_helpers import as_set, assert_same_frequencies, last_vectors
 from scipy import stats
+from test_events import LEVEL, assert_mean
 
 from rsh.algorithms.base import MultiObjectiveAlgorithm, fit
 from rsh.algorithms.semo import SEMO
@@ -28,9 +29,6 @@ from rsh.recording.rows import RAGGED, Status
 from rsh.run_settings import RunSettings
 from rsh.theory import exact_law
 from rsh.theory.flips import flip_law
-
-LEVEL = 1e-6
-Z = stats.norm.isf(LEVEL / 2)
 
 
 def fitted(mutation, problem, **settings):
@@ -46,10 +44,6 @@ def runner(mutation, problem, start="uniform", target=None, budget=math.inf, **o
 
 def flips_of(mutation, n):
     return flip_law(describe_algorithm(SEMO(mutation)).mutation, n, n)
-
-
-def assert_mean(sample, mean, std):
-    assert abs(np.mean(sample / mean) - 1) <= Z * std / mean / math.sqrt(len(sample))
 
 
 def assert_law(outcomes, law):

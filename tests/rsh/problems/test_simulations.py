@@ -234,7 +234,7 @@ def test_a_bad_file_is_refused(keys, message):
         of_box(lambda a: a, **keys)
 
 
-def test_the_new_keys_stay_arguments_of_a_function_that_takes_them():
+def test_n_constraints_and_variables_stay_arguments_of_a_function_that_takes_them():
     problem = of_box(lambda x, n_constraints, variables: x[0], [[0, 1]], n_constraints=2, variables="all")
     assert not problem.is_simulation
     with pytest.raises(TypeError, match="only `of_box` takes constraints"):

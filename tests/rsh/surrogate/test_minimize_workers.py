@@ -13,7 +13,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 import numpy as np
 import psutil
 import pytest
-from cluster_helpers import wait_for
+from cluster_helpers import is_alive, wait_for
 from support import ENV
 
 import rsh
@@ -112,7 +112,7 @@ def test_a_killed_run_leaves_its_log_and_no_worker(tmp_path):
             workers = [psutil.Process(int(pid)) for pid in waiting.read_text().split()]
         finally:
             run.send_signal(signal.SIGKILL)
-    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
+    wait_for(lambda: not any(map(is_alive, workers)))
     saved, calls = len(log.read_text().splitlines()) - 1, []
     result = rsh.minimize(lambda x: calls.append(x) or x @ x, BOX, 12, seed=0, design=10, log=log)
     assert saved >= 5 and len(calls) == 12 - saved and len(np.unique(result.X, axis=0)) == 12

@@ -113,7 +113,7 @@ def test_the_tail_bound_holds(algorithm):
 
 def test_random_search_counts_every_optimum():
     law = exact_law(Algorithm("random_search"), of_ones([5, 0, 5, 1, 2]))
-    assert (law.mean, law.variance) == pytest.approx((16 / 7, 9 / 16 * (16 / 7) ** 2))
+    assert (law.mean, law.std**2) == pytest.approx((16 / 7, 9 / 16 * (16 / 7) ** 2))
     assert law.cdf(np.array([0, 1, 2.5])) == pytest.approx([0, 7 / 16, 1 - (9 / 16) ** 2])
     assert law.log_mgf(0.1) == pytest.approx(math.log(7 / 16 / (math.exp(-0.1) - 9 / 16)))
 

@@ -90,7 +90,7 @@ def assert_same_law(law, start, step):
     time = np.linalg.solve(eye - step, ones)
     square = np.linalg.solve(eye - step, 2 * time - 1)
     assert law.mean == pytest.approx(1 + start @ time, rel=1e-9)
-    assert law.variance == pytest.approx(start @ square - (start @ time) ** 2, rel=1e-9)
+    assert law.std**2 == pytest.approx(start @ square - (start @ time) ** 2, rel=1e-9)
     for theta in (-0.3, 0.5 / time.max(initial=1)):
         rest = np.linalg.solve(math.exp(-theta) * eye - step, 1 - step @ ones)
         assert law.log_mgf(theta) == pytest.approx(theta + math.log(1 - start.sum() + start @ rest), abs=1e-9)

@@ -152,7 +152,7 @@ def test_samplers_meet_the_exact_law(algorithm, problem):
     """Two-sided, with a false-alarm rate of 1e-5 each; an error of one evaluation fails."""
     law = exact_law(describe_algorithm(algorithm), describe_problem(problem))
     fit(algorithm, problem)
-    times = Runner(algorithm, problem, trace="none").run(0, int(150 * law.variance))["runtime"]
+    times = Runner(algorithm, problem, trace="none").run(0, int(150 * law.std**2))["runtime"]
     assert weigh(times, True, "exact", law.mean, law).p_value > 1e-5
     assert weigh(times + 1, True, "exact", law.mean, law).p_value < 1e-5
 

@@ -63,7 +63,7 @@ def test_extreme_parameters_give_sound_results(data, n, family):
 
 
 @pytest.mark.parametrize("beta", [0, 1, 1.5])
-def test_one_heavy_tailed_flip_in_constant_memory(beta):
+def test_the_shortcut_for_one_heavy_tailed_flip_agrees_with_the_law(beta):
     mutation, n = Mutation("heavy_tailed", beta), 10**5
     assert one_flip_probability(mutation, n) == pytest.approx(flip_law(mutation, n, 1)[1], rel=1e-9)
 

@@ -132,7 +132,7 @@ def assert_agrees(values, algorithm, problem):
     assert law.mean == pytest.approx(1 + cost * visits @ literal.length, rel=1e-6)
     counted = law.in_generations(WorkLimit())
     assert counted.mean == pytest.approx(1 + visits.sum(), rel=1e-6)
-    assert counted.variance == pytest.approx(visits @ (2 * time - 1) - visits.sum() ** 2, rel=1e-6, abs=1e-9)
+    assert counted.std**2 == pytest.approx(visits @ (2 * time - 1) - visits.sum() ** 2, rel=1e-6, abs=1e-9)
     if algorithm.lam == 1:
         assert law.std == pytest.approx(cost * counted.std)
         discounted = np.linalg.solve(
