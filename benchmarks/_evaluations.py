@@ -25,5 +25,10 @@ def per_evaluation(*settings: str, cwd: Path = ROOT) -> float:
     return cost.cpu / float(ds.evaluations.sum())
 
 
+def seconds_per_evaluation(ds: xr.Dataset) -> float:
+    """By the runs' own clocks."""
+    return float(ds.seconds.sum() / ds.evaluations.sum())
+
+
 def compile_first(*settings: str) -> None:
     swept(*settings, "runs=1", "budget=1", *BARE)

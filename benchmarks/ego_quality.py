@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 import pipeline
 import rsh
 from benchmarks.ego import egobox
+from benchmarks.ego_problems import michalewicz
 from benchmarks.harness import Figure
 from pipeline.analysis.cells import samples
 from pipeline.analysis.ego import TABLE_1, histories, stops
@@ -74,9 +75,6 @@ def _out_of_the_first_basin() -> Iterator[Figure]:
 
     def shekel(x: np.ndarray) -> float:
         return -np.sum(1 / (np.sum((x - centres) ** 2, axis=1) + widths))
-
-    def michalewicz(x: np.ndarray) -> float:
-        return -np.sum(np.sin(x) * np.sin(np.arange(1, len(x) + 1) * x**2 / np.pi) ** 20)
 
     def schwefel(x: np.ndarray) -> float:
         return -np.sum(x * np.sin(np.sqrt(abs(x))))

@@ -4,15 +4,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Figure, command, python
+from benchmarks.harness import PEAK_KILOBYTES, Figure, command, python
 
 SWEEP = ("algorithm=rls", "problem=onemax", "n=[8,10,12,14]", "cluster=serial", "report=false")
-MEASURED = """
-import resource, sys
+MEASURED = f"""
+import sys
 from pathlib import Path
 from pipeline.cli import main
 assert main([*sys.argv[2:], "report=false"]) == 0
-Path(sys.argv[1]).write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+Path(sys.argv[1]).write_text({PEAK_KILOBYTES})
 """
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks._evaluations import BARE, swept
+from benchmarks._evaluations import BARE, seconds_per_evaluation, swept
 from benchmarks.harness import Figure, c_baseline
 from rsh.problems.graphs.random_graphs import binomial_graph, connected_graph
 
@@ -27,7 +27,7 @@ def measure() -> Iterator[Figure]:
         algorithm, problem, *parameters = cell.split()
         settings = f"algorithm={algorithm}", f"problem={problem}", *parameters
         _, ds = swept(*settings, "until=budget", f"budget={EVALUATIONS}", "runs=1", *BARE)
-        cost = float(ds.seconds.sum() / ds.evaluations.sum())
+        cost = seconds_per_evaluation(ds)
         yield Figure(cell, cost / c_baseline(), "× the C baseline's time", "about the same at either size")
     _connected_graph(20, np.random.default_rng(0))  # imports SciPy
     for vertices in (10**4, 10**5):

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 ROOT = Path(__file__).parent.parent
+PEAK_KILOBYTES = 'open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]'
+"""An expression for a measured program. `ru_maxrss` would start at the size of its parent."""
 
 
 class Figure(NamedTuple):

@@ -23,7 +23,7 @@ from pymoo.operators.mutation.bitflip import BitflipMutation
 from pymoo.operators.sampling.rnd import BinaryRandomSampling
 from pymoo.util.ref_dirs import get_reference_directions
 
-from benchmarks._evaluations import BARE, swept
+from benchmarks._evaluations import BARE, seconds_per_evaluation, swept
 from benchmarks.harness import ROOT, Figure, c_baseline
 
 # Algorithm, problem, settings, evaluations, and the most that one may cost in units of the C baseline.
@@ -72,7 +72,7 @@ Values = Callable[[np.ndarray], np.ndarray]
 def ours(algorithm: str, problem: str, settings: str, budget: float, cwd: Path = ROOT) -> float:
     words = f"algorithm={algorithm}", f"problem={problem}", *settings.split(), "runs=1", "until=budget", *BARE
     _, ds = swept(*words, f"budget={budget}", cwd=cwd)
-    return float(ds.seconds.sum() / ds.evaluations.sum())
+    return seconds_per_evaluation(ds)
 
 
 def oneminmax(objectives: int) -> Values:

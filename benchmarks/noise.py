@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks._evaluations import BARE, swept
+from benchmarks._evaluations import BARE, seconds_per_evaluation, swept
 from benchmarks.harness import Figure
 
 CELLS = [
@@ -18,12 +18,12 @@ SIZE = ("n=1000", "budget=1e4", "runs=3000")
 def measure() -> Iterator[Figure]:
     for cell in CELLS:
         _, plain = swept(*cell.split(), *SIZE, *BARE)
-        baseline = float(plain.seconds.sum() / plain.evaluations.sum())
+        baseline = seconds_per_evaluation(plain)
         for noise, level in LEVELS.items():
             settings = f"noise={noise}", f"noise_level={level}"
             _, ds = swept(*cell.split(), *settings, "reevaluate=[always,never]", *SIZE, *BARE)
             for reevaluate in ("always", "never"):
                 runs = ds.sel(reevaluate=reevaluate)
-                cost = float(runs.seconds.sum() / runs.evaluations.sum())
+                cost = seconds_per_evaluation(runs)
                 what = f"{cell} {' '.join(settings)} reevaluate={reevaluate}, n=1,000"
                 yield Figure(what, cost / baseline, "× the time without noise", "≤ 2")

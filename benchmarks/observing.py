@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks._evaluations import BARE, compile_first, swept
-from benchmarks.harness import Figure, command, python
+from benchmarks.harness import PEAK_KILOBYTES, Figure, command, python
 
 EA = ("algorithm=one_plus_one", "problem=onemax")
 OBSERVE = "observe=[fitness]"
 
 # Sweep, report and analysis in one process, which then notes its peak. It also does the runs.
-_WHOLE_WAY = """
+_WHOLE_WAY = f"""
 import sys
 import pipeline
 from pipeline.analysis.observed import course, drift
@@ -20,7 +20,7 @@ note, *arguments = sys.argv[1:]
 ds = pipeline.run(*arguments)
 assert drift(ds, "fitness")["count"].sum() == ds.generations.sum()
 course(ds, "fitness", over="fitness"), course(ds, "fitness", over="evaluations")
-open(note, "w").write(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+open(note, "w").write({PEAK_KILOBYTES})
 """
 
 

@@ -12,7 +12,7 @@ from unittest import mock
 import xarray as xr
 from dask.system import CPU_COUNT
 
-from benchmarks.harness import Cost, Figure, python
+from benchmarks.harness import PEAK_KILOBYTES, Cost, Figure, python
 from pipeline import cli
 from pipeline.commands.submit import driver_memory
 from pipeline.config import settings
@@ -24,14 +24,13 @@ from rsh.recording.rows import Rows
 EA = ["algorithm=one_plus_one", "problem=onemax"]
 SMALL = [*EA, "n=8"]
 
-_WITH_PEAK = """
+_WITH_PEAK = f"""
 import runpy, sys
 note = sys.argv.pop(1)
 try:
     runpy.run_module("pipeline", run_name="__main__")
 finally:
-    # Not ru_maxrss, which starts at the size of the parent.
-    kilobytes = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
+    kilobytes = {PEAK_KILOBYTES}
     open(note, "w").write(str(1024 * int(kilobytes)))
 """
 
