@@ -125,6 +125,12 @@ class DaskPool(Pool):
         return "an unknown address"
 
 
+def close_client(client: Client) -> None:
+    """`close` raises what a client has met while reconnecting, which would hide why the sweep ended."""
+    with suppress(OSError, ValueError):
+        client.close()
+
+
 def scheduler_lost() -> Aborted:
     return Aborted("The connection to the Dask scheduler was lost.")
 

@@ -14,7 +14,15 @@ from distributed.comm import get_address_host
 from pipeline.config.cluster import ClusterSettings
 from pipeline.errors import BadInput
 from pipeline.execute.backlog import Cause
-from pipeline.execute.dask_pool import DaskPool, pickled_call, quiet, release_host, scheduler_lost, topic
+from pipeline.execute.dask_pool import (
+    DaskPool,
+    close_client,
+    pickled_call,
+    quiet,
+    release_host,
+    scheduler_lost,
+    topic,
+)
 from pipeline.execute.pool import Pool
 from pipeline.execute.tls import TlsSettings
 
@@ -68,7 +76,7 @@ def remote_pool(cluster: ClusterSettings, client: Client | None) -> Iterator[Poo
         if client is None:
             stack.enter_context(quiet())
             client = _connect(cluster)
-            stack.callback(client.close)
+            stack.callback(close_client, client)
         elif not isinstance(client, Client) or client.status != "running" or client.asynchronous:
             raise BadInput(
                 f"client= must be a running distributed.Client that is not asynchronous: {client!r}"

@@ -15,7 +15,7 @@ import psutil
 from pipeline.config.cluster import ClusterSettings
 from pipeline.errors import BadInput
 from pipeline.execute import servers, tls
-from pipeline.execute.dask_pool import DaskPool, quiet
+from pipeline.execute.dask_pool import DaskPool, close_client, quiet
 from pipeline.messages import say
 
 
@@ -72,7 +72,7 @@ def own_pool(cluster: ClusterSettings) -> Iterator[OwnPool]:
             raise BadInput(f"The scheduler cannot listen on {where}: {cause.__cause__ or cause}") from error
         stack.callback(dask_cluster.close)
         client = distributed.Client(dask_cluster, security=security, set_as_default=False)
-        stack.callback(client.close)
+        stack.callback(close_client, client)
         if cluster.dashboard:
             say(f"Dashboard: http://127.0.0.1:{dask_cluster.scheduler.http_server.port}/status")
         yield OwnPool(client, dask_cluster.scheduler, key)

@@ -98,7 +98,18 @@ def test_a_wrong_key_is_bad_input(cluster, tmp_path):
         execute(pieces_of(*ENDLESS), stranger, Collector(), tmp_path)
 
 
-def test_losing_the_scheduler_ends_the_sweep(tmp_path):
+def test_losing_the_scheduler_ends_the_sweep(tmp_path, monkeypatch):
+    class FailsToReconnect(remote.Client):
+        """Dask's client does this now and then, if it is closed just after its scheduler has died."""
+
+        def close(self):
+            was_open = self.status != "closed"
+            super().close()
+            if was_open:
+                raise ValueError("IOStream is not idle; cannot convert to SSL")
+
+    monkeypatch.setattr(remote, "Client", FailsToReconnect)
+
     def kill_once_it_has_batches():
         if scheduler.poll() is None and client.run_on_scheduler(
             lambda dask_scheduler: len(dask_scheduler.tasks)
