@@ -2,18 +2,15 @@
 
 from collections import Counter
 
+import heuristics
 import numpy as np
 from heuristics import ALARM, runner_for
 from scipy import stats
 
-from rsh.batch import fill
-
 
 def interpreted(algorithm, problem, **options):
     """A runner that is not compiled. For a few short runs that is much quicker."""
-    runner = runner_for(algorithm, problem, **options)
-    runner.loop.code = fill
-    return runner
+    return heuristics.interpreted(runner_for(algorithm, problem, **options))
 
 
 def last_vectors(rows, objectives):

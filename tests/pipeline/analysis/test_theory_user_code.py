@@ -47,7 +47,7 @@ def search():
 
 
 def ended(processes):
-    return wait_for(lambda: not any(map(is_alive, processes)))
+    return wait_for(lambda: not any(map(is_alive, processes)), seconds=60)
 
 
 def test_a_child_survives_or_is_replaced_and_leaves_nothing_behind():

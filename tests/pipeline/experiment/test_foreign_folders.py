@@ -22,7 +22,6 @@ ONES = "_target_: rsh.problems.unitation.of_ones\nobjective: mine.f\nn: ${n}\n"
 
 def tamper(change):
     """Edit the manifest as the maker of the folder could, so that it is still valid."""
-
     manifest = load_manifest(Path("theirs"))
     change(manifest)
     save_manifest(Path("theirs"), manifest)

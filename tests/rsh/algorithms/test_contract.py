@@ -7,13 +7,12 @@ import threading
 
 import numpy as np
 import pytest
-from heuristics import CONFIG_PATH, best_points, build, problem_named, same_rows, seeded
+from heuristics import CONFIG_PATH, best_points, build, interpreted, problem_named, same_rows, seeded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.config import component
 from rsh import bits
-from rsh.batch import fill
 from rsh.recording.rows import Rows, Status
 from rsh.runner import Runner
 from rsh.spaces import Bits, Box, Permutations
@@ -103,9 +102,7 @@ def test_the_trace_setting_changes_no_result(runner):
 
 
 def test_the_interpreter_gives_what_the_compiler_gives(runner):
-    interpreted = runner(n=69)
-    interpreted.loop.code = fill
-    compiled, rows = runner(n=69).run(0, 2), interpreted.run(0, 2)
+    compiled, rows = runner(n=69).run(0, 2), interpreted(runner(n=69)).run(0, 2)
     for name in ("status", "runtime", "trace_evaluations", "trace_value", "best_bits", "best_numbers"):
         np.testing.assert_allclose(rows[name], compiled[name], rtol=1e-9)
 
