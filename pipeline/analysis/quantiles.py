@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+QUARTILES = (0.25, 0.5, 0.75)
 
 
 def quantiles(values: np.ndarray, levels: ArrayLike = QUANTILES) -> np.ndarray:

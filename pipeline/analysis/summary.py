@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from pipeline.analysis.cells import Sample, samples
-from pipeline.analysis.quantiles import quantiles
+from pipeline.analysis.quantiles import QUARTILES, quantiles
 from pipeline.analysis.rows import as_dataset
 from pipeline.store.attributes import name_beside_an_axis
 
@@ -80,7 +80,7 @@ def _in_evaluations(sample: Sample) -> SummaryRow:
     if not runs:
         return SummaryRow()
     mean, low, high = mean_interval(spent)
-    q25, median, q75 = quantiles(sample.runtime, [0.25, 0.5, 0.75]).tolist()
+    q25, median, q75 = quantiles(sample.runtime, QUARTILES).tolist()
     row = SummaryRow(
         runs,
         solved,

@@ -27,10 +27,7 @@ AUTO = "(auto)"
 """The `size` of a problem whose n is known only once it is built. No formula is spelled like this."""
 FROM_GRAPH = "(graph)"
 """The `size` of a problem on a graph from a file."""
-_OMITTED = (
-    *(("min", -math.inf), ("above", -math.inf), ("max", math.inf)),
-    *(("added", False), ("bits", ""), ("replaces", ()), ("display_name", "")),
-)
+_OPTIONAL_PROPERTIES = ("min", "above", "max", "added", "bits", "replaces", "display_name")
 """Properties of parameters that are stored only where they are set."""
 
 _SLOT = re.compile(r"\$\{(.*)\}")
@@ -141,7 +138,11 @@ class Component:
 
     def to_json(self) -> dict[str, Any]:
         parameters = {
-            name: {key: value for key, value in vars(parameter).items() if (key, value) not in _OMITTED}
+            name: {
+                key: value
+                for key, value in vars(parameter).items()
+                if key not in _OPTIONAL_PROPERTIES or value != getattr(Parameter, key)
+            }
             for name, parameter in self.parameters.items()
         }
         content = vars(self) | {"parameters": parameters}

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.errors import BadInput
 from pipeline.experiment.cell import Cell
-from pipeline.experiment.manifest import Manifest
+from pipeline.experiment.manifest import CellRequest, Manifest
 from pipeline.ioh import run_keys
 from pipeline.ioh.pooling import pooled
 from pipeline.ioh.targets import rests_on_given_targets
@@ -22,21 +22,7 @@ def merged_imports(sources: Sequence[SourceFolder], union: Manifest) -> tuple[Ma
     requests, attributes, results = {}, {}, []
     for id, cell in union.cells.items():
         having = [source for source in sources if id in source.manifest.requests]
-        rows = Rows.concat(list(_rows_of_cell(having, id)))
-        request = union.requests[id]
-        others = [source.manifest.requests[id] for source in having]
-        optima = np.array([each.optimum for each in others])
-        if np.ptp(optima) > 0 and all(rests_on_given_targets(each.manifest.remarks) for each in having):
-            # Such an import takes the best value that it has seen for the optimum.
-            optimum = float(optima.max() if request.maximize else optima.min())
-            request, *others = (each._replace(optimum=optimum) for each in (request, *others))
-            rows = rows.replace(run_optimum=np.full(len(rows), optimum))
-        criteria = {(str(each.optimum + 0.0), each.maximize, each.measure) for each in others}
-        if len(criteria) > 1 or not (math.isnan(request.optimum) or _share_a_target(rows, request.maximize)):
-            raise BadInput(
-                f"The runs of {cell} count as solved at different values in "
-                f"{' and '.join(str(source.folder) for source in having)}. Import them with the same target=."
-            )
+        request, rows = _with_one_criterion(having, cell, union.requests[id])
         if stated := _attributes(having, cell):
             attributes[str(id)] = stated
         results.append(rows := pooled(rows))
@@ -50,6 +36,27 @@ def merged_imports(sources: Sequence[SourceFolder], union: Manifest) -> tuple[Ma
     )
     merged.check_limits()
     return merged, results
+
+
+def _with_one_criterion(
+    sources: Sequence[SourceFolder], cell: Cell, request: CellRequest
+) -> tuple[CellRequest, Rows]:
+    """The cell's request and the rows of all sources, which must agree on when a run is solved."""
+    rows = Rows.concat(list(_rows_of_cell(sources, cell.id)))
+    others = [source.manifest.requests[cell.id] for source in sources]
+    optima = np.array([each.optimum for each in others])
+    if np.ptp(optima) > 0 and all(rests_on_given_targets(each.manifest.remarks) for each in sources):
+        # Such an import takes the best value that it has seen for the optimum.
+        optimum = float(optima.max() if request.maximize else optima.min())
+        request, *others = (each._replace(optimum=optimum) for each in (request, *others))
+        rows = rows.replace(run_optimum=np.full(len(rows), optimum))
+    criteria = {(str(each.optimum + 0.0), each.maximize, each.measure) for each in others}
+    if len(criteria) > 1 or not (math.isnan(request.optimum) or _share_a_target(rows, request.maximize)):
+        raise BadInput(
+            f"The runs of {cell} count as solved at different values in "
+            f"{' and '.join(str(source.folder) for source in sources)}. Import them with the same target=."
+        )
+    return request, rows
 
 
 def _attributes(sources: Sequence[SourceFolder], cell: Cell) -> dict[str, str]:

@@ -117,11 +117,7 @@ class ProblemCells:
         for algorithm, labels in self.featured_of_algorithm.items():
             featured = {**self.featured, **labels, **(held or {})}
             wanted[algorithm] = {name: label for name, label in featured.items() if name not in free}
-        return [
-            point
-            for point in self.points
-            if all(point.cell.labels.get(k, v) == v for k, v in wanted[point.cell.algorithm].items())
-        ]
+        return [point for point in self.points if agrees_with(point.cell, wanted[point.cell.algorithm])]
 
     def series(self, points: list[Point], along: str = "") -> list[Series]:
         """The lines of a figure whose horizontal axis is the setting `along`."""
@@ -165,9 +161,7 @@ class ProblemCells:
         """n, if the cells with the chosen labels share it. It need be no axis: a graph's file may give it."""
         if "n" in (first := self.points[0].cell).labels:
             return {"n": str(first.n)}
-        wanted = [(name, label) for name, label in chosen.items() if name not in free]
-        cells = (point.cell for point in self.points)
-        sizes = {cell.n for cell in cells if all(cell.labels.get(k, v) == v for k, v in wanted)}
+        sizes = {point.cell.n for point in self.points if agrees_with(point.cell, chosen, free)}
         return {"n": str(*sizes)} if len(sizes) == 1 else {}
 
     def which(self, cells: list[Cell]) -> str | None:
@@ -230,6 +224,11 @@ class ProblemCells:
         complete = not any(point.sample.pending for point in points)
         is_noisy = "noise" in points[0].cell.settings
         return is_noisy, len(solving), len({point.cell.algorithm for point in points}), complete
+
+
+def agrees_with(cell: Cell, labels: Labels, without: Collection[str] = ()) -> bool:
+    """Whether the cell has each of these labels, or ignores its setting."""
+    return all(cell.labels.get(name, label) == label for name, label in labels.items() if name not in without)
 
 
 def _with_their_inputs(names: set[str], labels: Mapping[str, Iterable[str]]) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pipeline.experiment.cell import Cell
 from pipeline.report.formatting import listed, number, span
-from pipeline.report.problem_cells import Labels, ProblemCells
+from pipeline.report.problem_cells import Labels, ProblemCells, agrees_with
 
 MOST_PER_TOPIC = 3
 """More findings would not fit the first screen. The sections below it have the rest."""
@@ -36,9 +36,7 @@ def task(problem: ProblemCells, cell: Cell, without: Collection[str] = ()) -> st
 def is_featured(problem: ProblemCells, cell: Cell, without: Collection[str]) -> bool:
     """Whether the cell has the settings that the figures hold fixed."""
     featured = problem.featured | problem.featured_of_algorithm[cell.algorithm]
-    return all(
-        cell.labels.get(name, label) == label for name, label in featured.items() if name not in without
-    )
+    return agrees_with(cell, featured, without)
 
 
 def value(problem: ProblemCells, label: str) -> str:

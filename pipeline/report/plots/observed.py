@@ -14,7 +14,7 @@ from pipeline.analysis.stacked import Curve
 from pipeline.report.observed_curves import ObservedCurves
 from pipeline.report.plots.curves import CellCurve, CurveChart
 from pipeline.report.plots.layout import CannotDraw, Line, Panel
-from pipeline.report.plots.progress import QUARTILES
+from pipeline.report.plots.progress import IS_QUARTILE
 from pipeline.report.plots.style import finite, log_limits
 from pipeline.report.terms import best_name, is_true_under_noise
 
@@ -94,7 +94,7 @@ class CourseChart(ObservedChart):
 
     def curve(self, observed: ObservedCurves, as_distance: bool) -> CellCurve:
         curve = observed.over_evaluations
-        one, median, other = self.values(observed.sample, curve["quantiles"][QUARTILES], as_distance)
+        one, median, other = self.values(observed.sample, curve["quantiles"][IS_QUARTILE], as_distance)
         return CellCurve(
             finite(curve["evaluations"]), median, (np.minimum(one, other), np.maximum(one, other))
         )

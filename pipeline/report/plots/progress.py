@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from pipeline.analysis.curves import budget_curve, target_curve
 from pipeline.analysis.ecdf import ecdf_curve, known_until, log_spaced
 from pipeline.analysis.exact_curves import exact_best_values, exact_hitting_times
-from pipeline.analysis.quantiles import QUANTILES
+from pipeline.analysis.quantiles import QUANTILES, QUARTILES
 from pipeline.analysis.stacked import Curve, by_problem
 from pipeline.analysis.traces import Traces, has_unaligned_steps, is_real, usual_budgets, usual_targets
 from pipeline.messages import count
@@ -20,7 +20,7 @@ from pipeline.report.plots.layout import CannotDraw, Line, Panel
 from pipeline.report.plots.style import finite, log_limits
 from pipeline.report.terms import best_name, is_true_under_noise
 
-QUARTILES = np.isin(QUANTILES, (0.25, 0.5, 0.75))
+IS_QUARTILE = np.isin(QUANTILES, QUARTILES)
 _WIDEST_LINEAR_AXIS = 1e5
 """Larger distances to the optimum would hide the last part of a run."""
 
@@ -121,7 +121,7 @@ class FixedBudgetChart(TracedChart):
             return {}
         unit, budgets = self.unit_of(traced), usual_budgets(list(traced.values()))
         quartiles = [
-            unit.of(each, budget_curve(each, budgets)["quantiles"][QUARTILES]) for each in traced.values()
+            unit.of(each, budget_curve(each, budgets)["quantiles"][IS_QUARTILE]) for each in traced.values()
         ]
         if unit.sample.is_about_front and not unit.sample.relative:
             # Traces begin with zeros, before there is a population. These would only take up room.

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from pipeline.analysis.cells import Sample
 from pipeline.analysis.ego import TABLE_1, histories, stops
-from pipeline.analysis.quantiles import quantiles
+from pipeline.analysis.quantiles import QUARTILES, quantiles
 from pipeline.report.blocks import Block, Figure, Finding, Section, Table
 from pipeline.report.formatting import brief, censored, listed, number, percent
 from pipeline.report.plots.style import add_legend_entry
@@ -26,7 +26,6 @@ from rsh.theory.volumes import box_share
 MOST_CELLS = 200
 MOST_VALIDATED = 4
 PAPER = "the paper"
-_QUARTILES = (0.25, 0.5, 0.75)
 
 
 def sections(study: Study) -> Iterator[Section]:
@@ -94,10 +93,10 @@ def _by_problem(cells: list[EgoCell]) -> dict[str, list[EgoCell]]:
 
 def _median_and_quartiles(times: np.ndarray, sample: Sample) -> list[str]:
     """A time that is inf lies beyond the end of its run."""
-    limits = quantiles(np.minimum(times, sample.evaluations), _QUARTILES)
+    limits = quantiles(np.minimum(times, sample.evaluations), QUARTILES)
     low, median, high = (
         brief(time) if time < math.inf else censored(limit, sample.budget)
-        for time, limit in zip(quantiles(times, _QUARTILES), limits, strict=True)
+        for time, limit in zip(quantiles(times, QUARTILES), limits, strict=True)
     )
     return [median, f"{low} to {high}"]
 
@@ -167,7 +166,7 @@ def _random_search(study: Study, cell: EgoCell) -> list[str]:
         chance = box_share(cell.box_problem, work)
     if not chance:
         return ["–", ""]
-    low, median, high = (number(math.log1p(-q) / math.log1p(-chance), 3) for q in (0.25, 0.5, 0.75))
+    low, median, high = (number(math.log1p(-q) / math.log1p(-chance), 3) for q in QUARTILES)
     return [median, f"{low} to {high}"]
 
 

@@ -90,8 +90,8 @@ class Proposer:
         limits = [each.model for each, g in zip(constraints, data.G.T, strict=True) if not is_constant(g)]
         best = float(fit.z[centre]) if not constraints or data.is_feasible(centre) else BEST_UNTIL_FEASIBLE
         if len(data.pending) and centre == fit.best(data):
-            seems_feasible = np.all([_predictions(each, data.pending) <= 0 for each in limits], axis=0)
-            best = float(_predictions(fit.model, data.pending).min(initial=best, where=seems_feasible))
+            seems_feasible = np.all([_predicted_means(each, data.pending) <= 0 for each in limits], axis=0)
+            best = float(_predicted_means(fit.model, data.pending).min(initial=best, where=seems_feasible))
         criterion = criterion_of(self.options.criterion, bool(limits) or tried.weighs_failures)
         models = stacked([_believing(each, believed) for each in (fit.model, *limits)])
         return Acquisition(criterion, best, models, tried)
@@ -120,7 +120,7 @@ def _believing(model: Model, U: Array) -> Model:
     return believing(model, U.T.copy()) if len(U) else model
 
 
-def _predictions(model: Model, U: Array) -> Array:
+def _predicted_means(model: Model, U: Array) -> Array:
     return predictions(model, U.T.copy())[0]
 
 
